@@ -1,0 +1,1 @@
+//! The kinds that tidegate serves: types, defaults, validation and CRDs.

@@ -1,0 +1,1 @@
+//! Observe, plan, act, report: one loop for every kind.

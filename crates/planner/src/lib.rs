@@ -1,0 +1,1 @@
+//! Rollout steps and replica allocation, as pure functions.

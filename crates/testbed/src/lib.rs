@@ -1,0 +1,1 @@
+//! A local control plane with simulated kubelets.

@@ -1,0 +1,1 @@
+//! Admission, and the certificates that it is served with.

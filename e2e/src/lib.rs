@@ -1,0 +1,1 @@
+//! Scenarios that run on the local control plane and on kind.
