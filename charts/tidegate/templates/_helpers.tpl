@@ -1,0 +1,78 @@
+{{/* The name of nearly everything here. Short enough to take a suffix. */}}
+{{- define "tidegate.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-tidegate" .Release.Name) (contains "tidegate" .Release.Name) -}}
+{{- $name | trunc 47 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "tidegate.labels" -}}
+app.kubernetes.io/name: tidegate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "tidegate.selectorLabels" -}}
+app.kubernetes.io/name: tidegate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{/* The APIs that are switched on, as a list for fromYamlArray. */}}
+{{- define "tidegate.apis" -}}
+{{- if not (has true (values .Values.apis)) }}
+{{- fail "switch on at least one of apis.leaderWorkerSet, apis.cloneSet and apis.unitedDeployment" }}
+{{- end }}
+{{- if .Values.apis.leaderWorkerSet }}
+- { name: leaderworkerset, group: leaderworkerset.x-k8s.io, version: v1, plural: leaderworkersets }
+{{- end }}
+{{- if .Values.apis.cloneSet }}
+- { name: cloneset, group: apps.kruise.io, version: v1alpha1, plural: clonesets }
+{{- end }}
+{{- if .Values.apis.unitedDeployment }}
+- { name: uniteddeployment, group: apps.kruise.io, version: v1alpha1, plural: uniteddeployments }
+{{- end }}
+{{- end }}
+
+{{/* The flags that the operator and the install hook share. */}}
+{{- define "tidegate.args" -}}
+{{- $names := list }}
+{{- range include "tidegate.apis" . | fromYamlArray }}
+{{- $names = append $names .name }}
+{{- end -}}
+- --namespace={{ .Release.Namespace }}
+- --name={{ include "tidegate.fullname" . }}
+- --apis={{ join "," $names }}
+- --log-format={{ .Values.logFormat }}
+{{- end }}
+
+{{/* Identity, placement and the restricted Pod Security level, for every pod here. */}}
+{{- define "tidegate.podSpec" -}}
+serviceAccountName: {{ include "tidegate.fullname" . }}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+{{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- if $value }}
+{{ dict $field $value | toYaml }}
+{{- end }}
+{{- end }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "tidegate.container" -}}
+image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- with .Values.resources }}
+resources: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,77 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "tidegate.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "tidegate.labels" . | nindent 4 }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels: {{- include "tidegate.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "tidegate.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "tidegate.podSpec" . | nindent 6 }}
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels: {{- include "tidegate.selectorLabels" . | nindent 14 }}
+        {{- end }}
+      containers:
+        - name: tidegate
+          {{- include "tidegate.container" . | nindent 10 }}
+          args:
+            {{- include "tidegate.args" . | nindent 12 }}
+            {{- if not (kindIs "invalid" .Values.surgeFirstTimeoutSeconds) }}
+            - --surge-first-timeout-seconds={{ int .Values.surgeFirstTimeoutSeconds }}
+            {{- end }}
+            {{- with .Values.gangScheduler }}
+            - --gang-scheduler={{ . }}
+            {{- end }}
+            {{- if .Values.safeToEvict }}
+            - --safe-to-evict
+            {{- end }}
+          ports:
+            - name: webhook
+              containerPort: 9443
+            - name: http
+              containerPort: 8080
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            timeoutSeconds: 5
+          lifecycle:
+            # Admission requests keep arriving until every node has dropped this pod's endpoint.
+            preStop:
+              sleep: { seconds: 5 }
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "tidegate.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "tidegate.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "tidegate.selectorLabels" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,42 @@
+{{- /* The operator fills in the Secret's data and each caBundle. */ -}}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "tidegate.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "tidegate.labels" . | nindent 4 }}
+type: Opaque
+{{- range $step, $kind := dict "default" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ include "tidegate.fullname" $ }}
+  labels: {{- include "tidegate.labels" $ | nindent 4 }}
+webhooks:
+  - name: {{ $step }}.tidegate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: {{ include "tidegate.fullname" $ }}
+        namespace: {{ $.Release.Namespace | quote }}
+        path: /{{ $step }}
+    rules:
+      {{- range include "tidegate.apis" $ | fromYamlArray }}
+      - apiGroups: [{{ .group }}]
+        apiVersions: [{{ .version }}]
+        resources: [{{ .plural }}]
+        operations: [CREATE, UPDATE]
+      {{- end }}
+    # Other updates, such as the removal of a finalizer, must work while tidegate is down.
+    matchConditions:
+      - name: changes-spec-or-tidegate-annotation
+        expression: >-
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec ||
+          [object, oldObject].exists(o, has(o.metadata.annotations) &&
+          o.metadata.annotations.exists(key, key.startsWith('tidegate.dev/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+{{- end }}

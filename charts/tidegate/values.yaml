@@ -1,0 +1,45 @@
+# The APIs to serve. Switch off one that another operator in the cluster serves.
+apis:
+  leaderWorkerSet: true
+  cloneSet: true
+  unitedDeployment: true
+
+# How long a rollout waits for room to surge before it spends maxUnavailable instead. null waits
+# 120 s and never takes down a workload's last serving unit; a number set here lifts that protection.
+surgeFirstTimeoutSeconds: null
+
+# "volcano" gives each LeaderWorkerSet group a PodGroup.
+gangScheduler: ""
+
+# Lets the cluster autoscaler drain nodes that hold LeaderWorkerSet pods.
+safeToEvict: false
+
+image:
+  repository: localhost/tidegate
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Every replica serves admission; one runs the controller.
+replicas: 2
+
+# text or json
+logFormat: text
+
+# A hook that holds `helm install` and `helm upgrade` until the API server reaches the webhooks.
+awaitAdmission: true
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty spreads the replicas over nodes where it can.
+topologySpreadConstraints: []
