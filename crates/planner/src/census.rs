@@ -1,0 +1,168 @@
+//! Sorts the units by the part that they play in the rollout.
+
+use std::cmp::Reverse;
+use std::ops::Deref;
+
+use crate::memory::has_available_target;
+use crate::{
+    Budget, Goal, Identity, Lifecycle, Memory, Revision, Rollout, Unit, UpdateMethod, Updates,
+    count,
+};
+
+/// A unit, and its position in the caller's slice.
+#[derive(Clone, Copy)]
+pub(crate) struct Member<'a> {
+    pub position: usize,
+    unit: &'a Unit,
+}
+
+impl Deref for Member<'_> {
+    type Target = Unit;
+
+    fn deref(&self) -> &Unit {
+        self.unit
+    }
+}
+
+/// The present state. Every unit is in exactly one of the lists.
+pub(crate) struct Census<'a> {
+    pub goal: &'a Goal,
+    pub units: &'a [Unit],
+    pub budget: Budget,
+    pub rollout: Option<Rollout>,
+    pub stable: Revision,
+    pub proven: bool,
+
+    /// On the target.
+    pub new: Vec<Member<'a>>,
+    /// Outdated.
+    pub old: Vec<Member<'a>>,
+    /// Left as they are by partition.
+    pub kept: Vec<Member<'a>>,
+    /// Outdated, but not ours to replace.
+    pub pinned: Vec<Member<'a>>,
+    pub marked: Vec<Member<'a>>,
+    pub leaving: Vec<Member<'a>>,
+
+    /// The places that partition holds for the stable revision, and that no unit fills.
+    pub missing_kept: u32,
+}
+
+impl<'a> Census<'a> {
+    pub fn take(goal: &'a Goal, memory: &Memory, units: &'a [Unit]) -> Self {
+        let stable = memory.stable.unwrap_or(goal.target);
+        let mut census = Self {
+            goal,
+            units,
+            budget: memory.budget(goal),
+            rollout: memory.rollout,
+            stable,
+            proven: stable == goal.target || has_available_target(goal, units),
+            new: Vec::new(),
+            old: Vec::new(),
+            kept: Vec::new(),
+            pinned: Vec::new(),
+            marked: Vec::new(),
+            leaving: Vec::new(),
+            missing_kept: 0,
+        };
+        for (position, unit) in units.iter().enumerate() {
+            let list = match unit.lifecycle {
+                _ if unit.is_leaving() => &mut census.leaving,
+                Lifecycle::Marked => &mut census.marked,
+                _ if unit.revision == goal.target => &mut census.new,
+                _ => &mut census.old,
+            };
+            list.push(Member { position, unit });
+        }
+        match goal.identity {
+            Identity::Ordinal => census.set_aside_by_index(),
+            Identity::Anonymous => census.set_aside_by_count(),
+        }
+        census
+    }
+
+    fn set_aside_by_index(&mut self) {
+        let (goal, partition, rollback) =
+            (self.goal, self.budget.partition, self.target_is_stable());
+        let kept = |unit: &mut Member| unit.index < partition && (!rollback || unit.is_serving());
+        self.kept = self.old.extract_if(.., kept).collect();
+        let pinned = |unit: &mut Member| unit.index < goal.replicas && is_pinned(goal, unit);
+        self.pinned = self.old.extract_if(.., pinned).collect();
+        if !rollback {
+            self.kept.extend(self.new.extract_if(.., |unit| unit.index < partition));
+            let filled = count(self.live().filter(|unit| unit.index < partition));
+            self.missing_kept = partition.saturating_sub(filled);
+        }
+    }
+
+    fn set_aside_by_count(&mut self) {
+        let (goal, partition, rollback) =
+            (self.goal, self.budget.partition, self.target_is_stable());
+        // Raising partition reverts nothing, so it claims no place that the target has filled.
+        let unfilled = goal.replicas.saturating_sub(count(&self.new));
+        let most = if rollback { partition.min(unfilled) } else { partition };
+        self.kept = self.take_best_old(most, |unit| !rollback || unit.is_serving());
+        let most = unfilled.saturating_sub(count(&self.kept));
+        self.pinned = self.take_best_old(most, |unit| is_pinned(goal, unit));
+        if !rollback {
+            let filled = count(self.kept.iter().chain(&self.pinned));
+            self.missing_kept = partition.min(unfilled).saturating_sub(filled);
+        }
+    }
+
+    /// Takes out of `old` the `most` eligible units that are best left alone.
+    fn take_best_old(&mut self, most: u32, eligible: impl Fn(&Unit) -> bool) -> Vec<Member<'a>> {
+        if most == 0 {
+            return Vec::new();
+        }
+        let mut best: Vec<_> = self.old.extract_if(.., |unit| eligible(unit)).collect();
+        if most < count(&best) {
+            best.select_nth_unstable_by_key(most as usize, |unit| {
+                let stable = unit.revision == self.stable;
+                Reverse((stable, unit.is_serving(), unit.update_rank, unit.position))
+            });
+            self.old.extend(best.drain(most as usize..));
+        }
+        best
+    }
+
+    /// The units that are not on their way out.
+    pub fn live(&self) -> impl Iterator<Item = &'a Unit> + use<'a> {
+        self.units.iter().filter(|unit| !unit.is_leaving())
+    }
+
+    /// The replicas that are the target's to fill.
+    pub fn seats(&self) -> u32 {
+        let set_aside = count(&self.kept).saturating_add(count(&self.pinned));
+        self.goal.replicas.saturating_sub(set_aside).saturating_sub(self.missing_kept)
+    }
+
+    pub fn target_is_stable(&self) -> bool {
+        self.stable == self.goal.target
+    }
+
+    pub fn wait_expired(&self) -> bool {
+        self.rollout.is_some_and(|rollout| rollout.wait_expired)
+    }
+
+    /// Whether pause has anything to stop.
+    pub fn is_paused(&self) -> bool {
+        self.goal.paused && !(self.target_is_stable() && self.old.is_empty())
+    }
+
+    /// Whether a replacement may lean on this unit.
+    pub fn counts(&self, unit: &Unit) -> bool {
+        let on_trial = unit.revision == self.goal.target && !self.target_is_stable();
+        if on_trial { unit.is_available() } else { unit.is_serving() }
+    }
+
+    /// Whether its index is one that the goal does not have.
+    pub fn is_spare(&self, unit: &Unit) -> bool {
+        self.goal.identity == Identity::Ordinal && unit.index >= self.goal.replicas
+    }
+}
+
+fn is_pinned(goal: &Goal, unit: &Unit) -> bool {
+    goal.updates == Updates::OnDelete || unit.update == UpdateMethod::Impossible
+}

@@ -1,0 +1,163 @@
+//! Chooses the units to create. A removal in the same plan may be lost, so it frees no place.
+
+use crate::census::{Census, Member};
+use crate::pace::Pace;
+use crate::retire::Retired;
+use crate::{Action, Cause, Identity, Lifecycle, Replacement, Revision, count};
+
+/// The most units that one plan creates.
+pub const CREATE_BATCH: u32 = 500;
+
+pub(crate) fn create(
+    census: &Census,
+    pace: &Pace,
+    retired: &Retired,
+    scaled_up: bool,
+) -> Vec<Action> {
+    // A marked unit is made up for once it has gone, or if it cannot go until then.
+    let present = count(&census.old).saturating_add(retired.marked_removed);
+    let stable = pace.least_old.saturating_sub(present).saturating_add(census.missing_kept);
+    let allowance = pace.allowance.saturating_sub(retired.updated_in_place);
+
+    let mut nursery = Nursery::open(census, scaled_up);
+    let useful = match census.goal.identity {
+        Identity::Ordinal => nursery.ordinal_places(stable, retired.left_to_replace),
+        Identity::Anonymous => {
+            let new = count(&census.new).saturating_add(retired.updated_in_place);
+            census.seats().saturating_sub(new)
+        }
+    };
+    nursery.add(census.stable, 0, stable);
+    nursery.add(census.goal.target, stable, useful.min(allowance));
+    nursery.actions
+}
+
+struct Nursery<'a> {
+    census: &'a Census<'a>,
+    scaled_up: bool,
+    /// The indices of live units, ascending. Empty if units are anonymous.
+    taken: Vec<u32>,
+    /// The live units, with those added so far.
+    live: u32,
+    /// The leaving units that count against the ceiling.
+    lingering: u32,
+    actions: Vec<Action>,
+}
+
+impl<'a> Nursery<'a> {
+    fn open(census: &'a Census<'a>, scaled_up: bool) -> Self {
+        let mut taken = Vec::new();
+        if census.goal.identity == Identity::Ordinal {
+            taken.extend(census.live().map(|unit| unit.index));
+            taken.sort_unstable();
+            taken.dedup();
+        }
+        let lingering = count(census.leaving.iter().filter(|unit| {
+            unit.lifecycle != Lifecycle::Terminating
+                || census.goal.replacement == Replacement::TerminationComplete
+        }));
+        let live = count(census.live());
+        Self { census, scaled_up, taken, live, lingering, actions: Vec::new() }
+    }
+
+    /// The vacant indices below R that `stable` creates leave over, and the surge that is missing.
+    fn ordinal_places(&self, stable: u32, left_to_replace: u32) -> u32 {
+        let census = self.census;
+        let replicas = census.goal.replicas;
+        let vacant = replicas - count(self.taken.iter().filter(|&&index| index < replicas));
+        let refilled = stable.saturating_sub(census.missing_kept);
+        let surge = left_to_replace.saturating_add(refilled).min(census.budget.surge);
+        let spare = count(census.new.iter().filter(|unit| census.is_spare(unit)));
+        vacant.saturating_sub(stable).saturating_add(surge.saturating_sub(spare))
+    }
+
+    /// Adds up to `wanted` units, leaving the first `skipped` vacant indices to others.
+    fn add(&mut self, revision: Revision, skipped: u32, wanted: u32) {
+        if wanted == 0 {
+            return;
+        }
+        let wanted = wanted.min(self.scale_up_room(revision));
+        match self.census.goal.identity {
+            Identity::Ordinal => self.add_ordinal(revision, skipped, wanted),
+            Identity::Anonymous => self.add_anonymous(revision, wanted),
+        }
+    }
+
+    fn add_ordinal(&mut self, revision: Revision, skipped: u32, wanted: u32) {
+        let mut leaving = self.census.leaving.clone();
+        leaving.sort_unstable_by_key(|unit| unit.index);
+        let taken = std::mem::take(&mut self.taken);
+        for index in vacancies(&taken, skipped).take(wanted as usize) {
+            // A replica waits for its own index rather than take another.
+            match leaving.binary_search_by_key(&index, |unit| unit.index) {
+                Ok(found) => _ = self.revive(&leaving[found], revision, Some(index)),
+                Err(_) if self.create(revision, Some(index)) => {}
+                Err(_) => break,
+            }
+        }
+        self.taken = taken;
+    }
+
+    fn add_anonymous(&mut self, revision: Revision, mut wanted: u32) {
+        for unit in &self.census.leaving {
+            wanted -= u32::from(wanted > 0 && self.revive(unit, revision, None));
+        }
+        while wanted > 0 && self.create(revision, None) {
+            wanted -= 1;
+        }
+    }
+
+    fn create(&mut self, revision: Revision, index: Option<u32>) -> bool {
+        let fits = self.live.saturating_add(self.lingering) < self.census.budget.ceiling
+            && count(&self.actions) < CREATE_BATCH;
+        if fits {
+            let cause = self.cause(revision, index);
+            self.actions.push(Action::Create { revision, index, cause });
+            self.live += 1;
+        }
+        fits
+    }
+
+    fn revive(&mut self, unit: &Member, revision: Revision, index: Option<u32>) -> bool {
+        let fits = unit.lifecycle == Lifecycle::HeldForRemoval { revivable: true }
+            && unit.revision == revision
+            && self.live < self.census.budget.ceiling;
+        if fits {
+            let cause = self.cause(revision, index);
+            self.actions.push(Action::Revive { unit: unit.position, cause });
+            self.live += 1;
+            self.lingering -= 1;
+        }
+        fits
+    }
+
+    fn scale_up_room(&self, revision: Revision) -> u32 {
+        let goal = self.census.goal;
+        goal.scale_up_limit.map_or(u32::MAX, |limit| {
+            let starting = |unit: &&crate::Unit| unit.revision == revision && !unit.is_available();
+            let starting = count(self.census.live().filter(starting));
+            limit.rounded_up(goal.replicas).max(1).saturating_sub(starting)
+        })
+    }
+
+    fn cause(&self, revision: Revision, index: Option<u32>) -> Cause {
+        let census = self.census;
+        let on_target = revision == census.goal.target;
+        if on_target && index.unwrap_or(self.live) >= census.goal.replicas {
+            Cause::Surge
+        } else if self.scaled_up {
+            Cause::Scale
+        } else if on_target && census.rollout.is_some() {
+            Cause::Replace
+        } else {
+            Cause::Repair
+        }
+    }
+}
+
+/// The indices that are not in the ascending list `taken`, without the first `skipped` of them.
+fn vacancies(taken: &[u32], skipped: u32) -> impl Iterator<Item = u32> {
+    let first = taken.iter().fold(skipped, |at, &index| at.saturating_add((index <= at).into()));
+    let mut taken = taken.iter().skip_while(move |&&index| index < first).peekable();
+    (first..u32::MAX).filter(move |index| taken.next_if_eq(&index).is_none())
+}
