@@ -1,1 +1,42 @@
-//! The kinds that tidegate serves: types, defaults, validation and CRDs.
+//! The kinds that tidegate serves: types, defaults, validation, label keys and CRDs. No I/O.
+//!
+//! A spec's defaults are its serde defaults, and it denies unknown fields, so decoding and
+//! encoding it again is all the defaulting there is. Templates stay JSON, as written.
+
+pub mod admission;
+pub mod clone_set;
+pub mod crd;
+mod error;
+pub mod extensions;
+mod kind;
+pub mod leader_worker_set;
+mod names;
+mod number;
+pub mod quantity;
+mod selector;
+pub mod status;
+pub mod template;
+pub mod united_deployment;
+pub mod worker_set;
+
+pub use error::{ChangedTemplate, FieldError, Findings, decode};
+pub use kind::{Kind, UnknownKind, WorkloadSpec};
+pub use number::{Amount, Count};
+pub use selector::LabelSelector;
+
+/// Labels or annotations.
+pub type StringMap = std::collections::BTreeMap<String, String>;
+
+/// For `skip_serializing_if`, where upstream omits an empty value.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn one() -> Count {
+    Count::ONE
+}
+
+/// How many revisions that are out of use a workload keeps, unless it says otherwise.
+pub fn default_history_limit() -> Count {
+    Count::new(10)
+}

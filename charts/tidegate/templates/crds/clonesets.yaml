@@ -1,0 +1,444 @@
+{{- /* Generated from crates/api by `make crds`. */ -}}
+{{- if .Values.apis.cloneSet }}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: clonesets.apps.kruise.io
+spec:
+  group: apps.kruise.io
+  names:
+    kind: CloneSet
+    plural: clonesets
+    shortNames:
+    - clone
+    singular: cloneset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.replicas
+      name: DESIRED
+      type: integer
+    - jsonPath: .status.updatedReplicas
+      name: UPDATED
+      type: integer
+    - jsonPath: .status.updatedReadyReplicas
+      name: UPDATED_READY
+      type: integer
+    - jsonPath: .status.updatedAvailableReplicas
+      name: UPDATED_AVAILABLE
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: READY
+      type: integer
+    - jsonPath: .status.replicas
+      name: TOTAL
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .spec.template.spec.containers[*].name
+      name: CONTAINERS
+      priority: 1
+      type: string
+    - jsonPath: .spec.template.spec.containers[*].image
+      name: IMAGES
+      priority: 1
+      type: string
+    - jsonPath: .status.labelSelector
+      name: SELECTOR
+      priority: 1
+      type: string
+    - jsonPath: .status.rollout.verdict
+      name: Verdict
+      priority: 1
+      type: string
+    - jsonPath: .status.rollout.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Runs interchangeable pods.
+        properties:
+          spec:
+            properties:
+              lifecycle:
+                description: Hooks with which another controller holds a pod at a step of its life.
+                properties:
+                  inPlaceUpdate:
+                    properties:
+                      finalizersHandler:
+                        items:
+                          type: string
+                        type: array
+                      labelsHandler:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      markPodNotReady:
+                        type: boolean
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  preDelete:
+                    properties:
+                      finalizersHandler:
+                        items:
+                          type: string
+                        type: array
+                      labelsHandler:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      markPodNotReady:
+                        type: boolean
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  preNormal:
+                    properties:
+                      finalizersHandler:
+                        items:
+                          type: string
+                        type: array
+                      labelsHandler:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      markPodNotReady:
+                        type: boolean
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              minReadySeconds:
+                description: How long a new pod must be ready before an old one is given up for it.
+                format: int32
+                minimum: 0.0
+                type: integer
+              progressDeadlineSeconds:
+                description: >-
+                  How long a rollout may go without progress before the Progressing condition
+                  turns False.
+                format: int32
+                minimum: 0.0
+                type: integer
+              replicas:
+                default: 1
+                description: The number of pods.
+                format: int32
+                minimum: 0.0
+                type: integer
+              revisionHistoryLimit:
+                default: 10
+                description: How many revisions that are out of use are kept.
+                format: int32
+                minimum: 0.0
+                type: integer
+              scaleStrategy:
+                default: {}
+                properties:
+                  disablePVCReuse:
+                    description: Whether a lost pod's replacement gets new claims.
+                    type: boolean
+                  maxUnavailable:
+                    description: Scaling up waits while this many pods are unavailable.
+                    x-kubernetes-int-or-string: true
+                  podsToDelete:
+                    description: Pods to delete, by name.
+                    items:
+                      type: string
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              selector:
+                description: Selects the template's labels. It cannot be changed.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              template:
+                description: The pod template. Any edit here starts a rollout.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              updateStrategy:
+                default:
+                  maxSurge: 0
+                  maxUnavailable: 20%
+                  partition: 0
+                  type: ReCreate
+                properties:
+                  inPlaceUpdateStrategy:
+                    properties:
+                      gracePeriodSeconds:
+                        description: How long a pod is out of its Services before its spec changes.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxSurge:
+                    default: 0
+                    description: How many extra pods a rollout may make. A percentage rounds up.
+                    x-kubernetes-int-or-string: true
+                  maxUnavailable:
+                    default: 20%
+                    description: >-
+                      How many pods may be down during a rollout. A percentage rounds down with
+                      surge, else up.
+                    x-kubernetes-int-or-string: true
+                  partition:
+                    default: 0
+                    description: How many pods stay on the stable revision. A percentage rounds up.
+                    x-kubernetes-int-or-string: true
+                  paused:
+                    description: Stops replacement. Scaling and repair go on.
+                    type: boolean
+                  priorityStrategy:
+                    description: "Which pods are updated first: by weight or by order, not both."
+                    properties:
+                      orderPriority:
+                        items:
+                          properties:
+                            orderedKey:
+                              type: string
+                          required:
+                          - orderedKey
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      weightPriority:
+                        items:
+                          properties:
+                            matchSelector:
+                              description: A label selector. Unlike the core type, it refuses a misspelt field or operator.
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            weight:
+                              format: int32
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - matchSelector
+                          - weight
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  scatterStrategy:
+                    description: Pods with these labels are spread evenly through the rollout.
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        value:
+                          type: string
+                      required:
+                      - key
+                      - value
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  type:
+                    default: ReCreate
+                    enum:
+                    - ReCreate
+                    - InPlaceIfPossible
+                    - InPlaceOnly
+                    - OnDelete
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              volumeClaimTemplates:
+                description: Claims made for every pod.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            required:
+            - selector
+            - template
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: >-
+              The counts are of pods that are neither terminating nor finished, surge
+              included.
+            nullable: true
+            properties:
+              availableReplicas:
+                description: Ready for minReadySeconds.
+                format: int32
+                minimum: 0.0
+                type: integer
+              collisionCount:
+                format: int32
+                minimum: 0.0
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    lastUpdateTime:
+                      description: When the reason last changed, or progress was last made.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              currentRevision:
+                description: The last revision that all pods were on.
+                type: string
+              expectedUpdatedReplicas:
+                description: Replicas less partition.
+                format: int32
+                minimum: 0.0
+                type: integer
+              labelSelector:
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              readyReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              replicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              rollout:
+                description: What tidegate makes of the workload, and what it remembers of the rollout.
+                properties:
+                  lastProgressTime:
+                    description: >-
+                      When the work under way began, or last got further. The progress deadline runs
+                      from here.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  message:
+                    description: Why, down to the cause.
+                    type: string
+                  reason:
+                    description: Why, as one word.
+                    type: string
+                  stableRevision:
+                    description: The revision on which lost capacity comes back while a newer one is unproven.
+                    nullable: true
+                    type: string
+                  verdict:
+                    enum:
+                    - Progressing
+                    - Waiting
+                    - Held
+                    - Blocked
+                    - Done
+                    type: string
+                type: object
+              updateRevision:
+                description: The template's revision.
+                type: string
+              updatedAvailableReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              updatedReadyReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              updatedReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: CloneSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.labelSelector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
+{{- end }}

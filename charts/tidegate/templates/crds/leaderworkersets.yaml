@@ -1,0 +1,337 @@
+{{- /* Generated from crates/api by `make crds`. */ -}}
+{{- if .Values.apis.leaderWorkerSet }}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: leaderworkersets.leaderworkerset.x-k8s.io
+spec:
+  group: leaderworkerset.x-k8s.io
+  names:
+    kind: LeaderWorkerSet
+    plural: leaderworkersets
+    shortNames:
+    - lws
+    singular: leaderworkerset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.updatedReplicas
+      name: Up-to-date
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.rollout.verdict
+      name: Verdict
+      priority: 1
+      type: string
+    - jsonPath: .status.rollout.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: "Runs replicas that are each a group of pods: a leader and its workers."
+        properties:
+          spec:
+            properties:
+              groupIdentity:
+                description: Accepted only as Ordinal.
+                enum:
+                - Ordinal
+                type: string
+              groupReplacementPolicy:
+                description: Accepted only as PostTermination.
+                enum:
+                - PostTermination
+                type: string
+              leaderWorkerTemplate:
+                description: What a group is made of. Any edit here starts a rollout.
+                properties:
+                  leaderTemplate:
+                    description: The leader's pod template. Without it, the leader is made from workerTemplate.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  persistentVolumeClaimRetentionPolicy:
+                    description: What becomes of the claims when the set is deleted, and when it is scaled in.
+                    properties:
+                      whenDeleted:
+                        default: Retain
+                        enum:
+                        - Retain
+                        - Delete
+                        type: string
+                      whenScaled:
+                        default: Retain
+                        enum:
+                        - Retain
+                        - Delete
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  restartPolicy:
+                    default: RecreateGroupOnPodRestart
+                    description: >-
+                      Whether the whole group is recreated when one of its pods or containers
+                      restarts.
+                    enum:
+                    - RecreateGroupOnPodRestart
+                    - RecreateGroupAfterStart
+                    - None
+                    type: string
+                  size:
+                    default: 1
+                    description: The number of pods in a group, the leader included.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  subGroupPolicy:
+                    description: Divides each group into subgroups. It cannot be added or removed later.
+                    properties:
+                      subGroupPolicyType:
+                        default: LeaderWorker
+                        description: Whether the leader belongs to the first subgroup, or to none.
+                        enum:
+                        - LeaderWorker
+                        - LeaderExcluded
+                        type: string
+                      subGroupSize:
+                        description: >-
+                          The number of pods in a subgroup. It divides size or size - 1, and cannot be
+                          changed.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - subGroupSize
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volumeClaimTemplates:
+                    description: Claims made for every pod, leaders included.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  workerTemplate:
+                    description: The workers' pod template.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - workerTemplate
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              networkConfig:
+                default:
+                  subdomainPolicy: Shared
+                properties:
+                  subdomainPolicy:
+                    default: Shared
+                    description: Whether the groups share one headless Service, or each has its own.
+                    enum:
+                    - Shared
+                    - UniquePerReplica
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              replicas:
+                default: 1
+                description: The number of groups.
+                format: int32
+                minimum: 0.0
+                type: integer
+              rolloutStrategy:
+                default:
+                  rollingUpdateConfiguration:
+                    maxSurge: 0
+                    maxUnavailable: 1
+                    partition: 0
+                  type: RollingUpdate
+                properties:
+                  rollingUpdateConfiguration:
+                    default:
+                      maxSurge: 0
+                      maxUnavailable: 1
+                      partition: 0
+                    properties:
+                      maxSurge:
+                        default: 0
+                        description: How many extra groups a rollout may make. A percentage rounds up.
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        default: 1
+                        description: How many groups may be down during a rollout. A percentage rounds down.
+                        x-kubernetes-int-or-string: true
+                      partition:
+                        default: 0
+                        description: Groups below this index stay on the stable revision.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  type:
+                    default: RollingUpdate
+                    enum:
+                    - RollingUpdate
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              startupPolicy:
+                default: LeaderCreated
+                description: Whether workers start once their leader exists, or once it is ready.
+                enum:
+                - LeaderCreated
+                - LeaderReady
+                type: string
+            required:
+            - leaderWorkerTemplate
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: The counts are of groups, surge included.
+            nullable: true
+            properties:
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    lastUpdateTime:
+                      description: When the reason last changed, or progress was last made.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              groupRestarts:
+                description: The groups that failed lately, and are recreated with backoff.
+                items:
+                  properties:
+                    cause:
+                      description: The pod, container and exit code of the last failure.
+                      type: string
+                    failures:
+                      description: How often it failed without ten healthy minutes in between.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    group:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    leaderUID:
+                      description: The leader at the last failure, which is thus counted once.
+                      type: string
+                    retryTime:
+                      description: The group is not made again before this time.
+                      format: date-time
+                      type: string
+                    revision:
+                      description: The revision that failed.
+                      type: string
+                  required:
+                  - cause
+                  - failures
+                  - group
+                  - leaderUID
+                  - retryTime
+                  - revision
+                  type: object
+                type: array
+              hpaPodSelector:
+                description: Selects the leaders.
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              readyReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              replicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              rollout:
+                description: What tidegate makes of the workload, and what it remembers of the rollout.
+                properties:
+                  lastProgressTime:
+                    description: >-
+                      When the work under way began, or last got further. The progress deadline runs
+                      from here.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  message:
+                    description: Why, down to the cause.
+                    type: string
+                  reason:
+                    description: Why, as one word.
+                    type: string
+                  stableRevision:
+                    description: The revision on which lost capacity comes back while a newer one is unproven.
+                    nullable: true
+                    type: string
+                  verdict:
+                    enum:
+                    - Progressing
+                    - Waiting
+                    - Held
+                    - Blocked
+                    - Done
+                    type: string
+                type: object
+              updatedReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              wholeGroups:
+                description: >-
+                  The groups that have had all their pods, such as "0-3,5". One that now lacks a
+                  pod lost it.
+                type: string
+            type: object
+        required:
+        - spec
+        title: LeaderWorkerSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.hpaPodSelector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
+{{- end }}

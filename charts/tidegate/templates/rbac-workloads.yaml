@@ -1,0 +1,108 @@
+{{- /* The operator's rights over workloads, and those of a namespace's users. */ -}}
+{{- $name := include "tidegate.fullname" . -}}
+{{- $served := include "tidegate.apis" . | fromYamlArray -}}
+{{- $apis := .Values.apis -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "tidegate.labels" . | nindent 4 }}
+rules:
+  {{- range $served }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}]
+    verbs: [get, list, watch]
+  # Where owner permissions are enforced, an owner reference needs `update` on finalizers.
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}/status, {{ .plural }}/finalizers]
+    verbs: [update]
+  # To see that the installed definition keeps the status whole.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [{{ .plural }}.{{ .group }}]
+    verbs: [get]
+  {{- end }}
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- if or $apis.leaderWorkerSet $apis.cloneSet }}
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [list, watch, create, patch, delete]
+  {{- end }}
+  {{- if $apis.leaderWorkerSet }}
+  # Where owner permissions are enforced, adoption needs `delete`.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [tidegate.dev]
+    resources: [workersets]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [tidegate.dev]
+    resources: [workersets/finalizers]
+    verbs: [update]
+  # Kueue looks for a StatefulSet. It gets an empty one.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch, create, patch, delete]
+  # Under exclusive placement, workers follow a label of their leader's node.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  {{- if eq .Values.gangScheduler "volcano" }}
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list, watch, create]
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "tidegate.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-view
+  labels:
+    {{- include "tidegate.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  {{- range $served }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}, {{ .plural }}/status, {{ .plural }}/scale]
+    verbs: [get, list, watch]
+  {{- end }}
+  {{- if $apis.leaderWorkerSet }}
+  - apiGroups: [tidegate.dev]
+    resources: [workersets]
+    verbs: [get, list, watch]
+  {{- end }}
+---
+# The view role is part of edit, and edit of admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-edit
+  labels:
+    {{- include "tidegate.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  {{- range $served }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}, {{ .plural }}/scale]
+    verbs: [create, update, patch, delete, deletecollection]
+  {{- end }}

@@ -1,0 +1,82 @@
+//! Settings that upstream's schemas lack.
+//!
+//! They are annotations, because typed clients drop unknown spec fields on update. They stand
+//! outside the revision, so editing one rolls nothing.
+
+use kube::core::ObjectMeta;
+
+use crate::{Count, FieldError, Kind};
+
+pub const PREFIX: &str = "tidegate.dev/";
+
+/// The `tidegate.dev/` annotations of a workload.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Extensions {
+    pub surge_first_timeout_seconds: Option<Count>,
+    pub min_ready_seconds: Count,
+    pub paused: bool,
+    pub progress_deadline_seconds: Option<Count>,
+    pub revision_history_limit: Option<Count>,
+}
+
+struct Extension {
+    name: &'static str,
+    kinds: &'static [Kind],
+    read: fn(&mut Extensions, &str) -> Result<(), String>,
+}
+
+const EXTENSIONS: &[Extension] = &[
+    Extension {
+        name: "surge-first-timeout-seconds",
+        kinds: &[Kind::LeaderWorkerSet, Kind::CloneSet],
+        read: |all, text| text.parse().map(|n| all.surge_first_timeout_seconds = Some(n)),
+    },
+    Extension {
+        name: "min-ready-seconds",
+        kinds: &[Kind::LeaderWorkerSet],
+        read: |all, text| text.parse().map(|n| all.min_ready_seconds = n),
+    },
+    Extension {
+        name: "paused",
+        kinds: &[Kind::LeaderWorkerSet],
+        read: |all, text| boolean(text).map(|paused| all.paused = paused),
+    },
+    Extension {
+        name: "progress-deadline-seconds",
+        kinds: &[Kind::LeaderWorkerSet],
+        read: |all, text| text.parse().map(|n| all.progress_deadline_seconds = Some(n)),
+    },
+    Extension {
+        name: "revision-history-limit",
+        kinds: &[Kind::LeaderWorkerSet],
+        read: |all, text| text.parse().map(|n| all.revision_history_limit = Some(n)),
+    },
+];
+
+impl Extensions {
+    pub fn read(kind: Kind, metadata: &ObjectMeta) -> Result<Self, FieldError> {
+        let known = || EXTENSIONS.iter().filter(|extension| extension.kinds.contains(&kind));
+        let mut extensions = Self::default();
+        for (key, text) in metadata.annotations.iter().flatten() {
+            let Some(name) = key.strip_prefix(PREFIX) else { continue };
+            let outcome = match known().find(|extension| extension.name == name) {
+                Some(extension) => (extension.read)(&mut extensions, text.trim()),
+                None => {
+                    let names: Vec<_> = known().map(|extension| extension.name).collect();
+                    Err(format!("is not a setting of a {kind}, which has [{}]", names.join(", ")))
+                }
+            };
+            outcome.map_err(|message| FieldError::new(annotation_path(key), message))?;
+        }
+        Ok(extensions)
+    }
+}
+
+pub(crate) fn annotation_path(key: &str) -> String {
+    format!("metadata.annotations[{key}]")
+}
+
+fn boolean(text: &str) -> Result<bool, String> {
+    let parsed = text.to_ascii_lowercase().parse();
+    parsed.map_err(|_| format!("must be \"true\" or \"false\", not {text:?}"))
+}

@@ -1,0 +1,31 @@
+//! Upstream's labels and annotations, and those that a StatefulSet adds.
+
+pub const NAME: &str = "leaderworkerset.sigs.k8s.io/name";
+pub const REVISION: &str = "leaderworkerset.sigs.k8s.io/template-revision-hash";
+pub const GROUP_INDEX: &str = "leaderworkerset.sigs.k8s.io/group-index";
+pub const GROUP_KEY: &str = "leaderworkerset.sigs.k8s.io/group-key";
+pub const WORKER_INDEX: &str = "leaderworkerset.sigs.k8s.io/worker-index";
+pub const SUBGROUP_INDEX: &str = "leaderworkerset.sigs.k8s.io/subgroup-index";
+pub const SUBGROUP_KEY: &str = "leaderworkerset.sigs.k8s.io/subgroup-key";
+
+pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
+pub const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
+pub const CONTROLLER_REVISION: &str = "controller-revision-hash";
+
+pub const SIZE: &str = "leaderworkerset.sigs.k8s.io/size";
+pub const LEADER_NAME: &str = "leaderworkerset.sigs.k8s.io/leader-name";
+pub const SUBGROUP_SIZE: &str = "leaderworkerset.sigs.k8s.io/subgroup-size";
+pub const SUBGROUP_POLICY_TYPE: &str = "leaderworkerset.sigs.k8s.io/subgroup-policy-type";
+pub const SUBDOMAIN_POLICY: &str = "leaderworkerset.sigs.k8s.io/subdomainPolicy";
+pub const LEADER_REQUESTS_TPUS: &str = "leaderworkerset.sigs.k8s.io/leader-requests-tpus";
+pub const EXCLUSIVE_TOPOLOGY: &str = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+pub const SUBGROUP_EXCLUSIVE_TOPOLOGY: &str =
+    "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
+pub const RECREATE_AFTER_START: &str =
+    "leaderworkerset.sigs.k8s.io/experimental-recreate-group-after-start";
+
+/// On a worker: the leader pod that it was made for.
+pub const LEADER_UID: &str = "tidegate.dev/leader-uid";
+
+/// On the templates of a set that Kueue manages.
+pub const KUEUE_SUSPENDING_PARENT: &str = "kueue.x-k8s.io/pod-suspending-parent";

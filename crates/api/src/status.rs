@@ -1,0 +1,107 @@
+//! The parts of a status that all kinds share.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Count, Findings};
+
+/// What tidegate makes of the workload, and what it remembers of the rollout.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutStatus {
+    pub verdict: Verdict,
+    /// Why, as one word.
+    pub reason: String,
+    /// Why, down to the cause.
+    pub message: String,
+    /// The revision on which lost capacity comes back while a newer one is unproven.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stable_revision: Option<String>,
+    /// When the work under way began, or last got further. The progress deadline runs from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_progress_time: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Verdict {
+    /// tidegate is making changes.
+    #[default]
+    Progressing,
+    /// It waits for the cluster.
+    Waiting,
+    /// It stopped where the user asked it to.
+    Held,
+    /// It cannot go on until something is changed.
+    Blocked,
+    /// The workload is as its spec says.
+    Done,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: String,
+    pub status: ConditionStatus,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// When the status last changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_transition_time: Option<Time>,
+    /// When the reason last changed, or progress was last made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_update_time: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ConditionStatus {
+    True,
+    False,
+    #[default]
+    Unknown,
+}
+
+impl Condition {
+    pub fn new(r#type: &str, holds: bool, reason: &str, message: &str) -> Self {
+        Self {
+            r#type: r#type.into(),
+            status: if holds { ConditionStatus::True } else { ConditionStatus::False },
+            reason: reason.into(),
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn holds(&self) -> bool {
+        self.status == ConditionStatus::True
+    }
+
+    /// Puts this among `conditions`, in place of the one of its type. The transition time moves
+    /// only with the status.
+    pub fn set_in(mut self, conditions: &mut Vec<Self>, now: &Time) {
+        let old = conditions.iter_mut().find(|old| old.r#type == self.r#type);
+        let since = old.as_ref().filter(|old| old.status == self.status);
+        let since = since.and_then(|old| old.last_transition_time.clone());
+        self.last_transition_time = since.or_else(|| Some(now.clone()));
+        match old {
+            Some(old) => *old = self,
+            None => conditions.push(self),
+        }
+    }
+}
+
+/// A deadline within minReadySeconds would always pass. The largest one means none.
+pub(crate) fn check_progress_deadline(
+    path: &str,
+    deadline: Option<Count>,
+    min_ready: Count,
+    findings: &mut Findings,
+) {
+    if deadline.is_some_and(|deadline| deadline <= min_ready && deadline != Count::MAX) {
+        findings.refuse(path, format!("must be more than the minimum ready time, {min_ready} s"));
+    }
+}

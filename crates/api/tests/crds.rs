@@ -1,0 +1,33 @@
+mod chart;
+
+use serde_json::Value;
+use tidegate_api::{Kind, crd};
+
+#[test]
+fn the_chart_holds_the_generated_crds() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/tidegate/templates/crds");
+    for (file, text) in chart::templates().unwrap() {
+        let stored = std::fs::read_to_string(format!("{folder}/{file}")).unwrap();
+        assert!(stored == text, "{file} is stale: run `make crds`");
+    }
+}
+
+#[test]
+fn each_crd_fits_the_annotation_of_client_side_apply() {
+    for kind in Kind::ALL {
+        let bytes = crd::of(kind).to_string().len();
+        assert!(bytes < 256 * 1024, "{kind} has {bytes} bytes");
+    }
+}
+
+#[test]
+fn a_crd_that_lacks_a_status_field_is_noticed() {
+    for kind in Kind::ALL {
+        let mut installed = crd::of(kind);
+        assert_eq!(crd::pruned_status_field(kind, &installed), None);
+
+        let status = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties";
+        installed.pointer_mut(status).and_then(Value::as_object_mut).unwrap().remove("rollout");
+        assert_eq!(crd::pruned_status_field(kind, &installed).unwrap(), "status.rollout");
+    }
+}
