@@ -1,1 +1,79 @@
 //! Admission, and the certificates that it is served with.
+//!
+//! `tidegate_api` decides what is valid. This crate adds what needs a cluster: the HTTPS endpoints,
+//! a dry run of each changed pod template, and a certificate that the API server trusts.
+
+mod certificates;
+mod dry_run;
+mod review;
+mod routes;
+
+use std::{
+    io,
+    net::{SocketAddr, TcpListener},
+};
+
+use axum::Router;
+use axum_server::{Handle, tls_rustls::RustlsConfig};
+use futures::{FutureExt, future};
+use kube::Client;
+use prometheus::Registry;
+
+use crate::{certificates::Keeper, dry_run::DryRun};
+
+/// Where the webhook runs.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Holds the Secret, and takes the dry runs.
+    pub namespace: String,
+    /// The name of the Secret and of both webhook configurations.
+    pub name: String,
+    /// The DNS name or IP address by which the API server calls.
+    pub host: String,
+    pub address: SocketAddr,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot serve admission on {0}")]
+    Listen(SocketAddr, #[source] io::Error),
+    #[error("cannot register the admission metrics")]
+    Metrics(#[from] prometheus::Error),
+}
+
+/// An open port with a trusted certificate, ready to [`serve`](Self::serve).
+pub struct Webhook {
+    listener: TcpListener,
+    tls: RustlsConfig,
+    keeper: Keeper,
+    router: Router,
+}
+
+impl Webhook {
+    /// Opens the port, then waits until the certificate is stored and in both `caBundle`s.
+    pub async fn start(
+        client: Client,
+        settings: Settings,
+        registry: &Registry,
+    ) -> Result<Self, Error> {
+        let listener = TcpListener::bind(settings.address)
+            .map_err(|error| Error::Listen(settings.address, error))?;
+        let router = routes::router(DryRun::new(client.clone(), &settings.namespace), registry)?;
+        let mut keeper = Keeper::new(client, settings);
+        let tls = keeper.settle().await;
+        Ok(Self { listener, tls, keeper, router })
+    }
+
+    /// Serves until `stop` resolves, then finishes the requests in hand.
+    pub async fn serve(self, stop: impl Future<Output = ()>) -> io::Result<()> {
+        let handle = Handle::new();
+        let server = axum_server::from_tcp_rustls(self.listener, self.tls.clone())?
+            .handle(handle.clone())
+            .serve(self.router.into_make_service());
+        let drain = stop.map(|()| handle.graceful_shutdown(Some(routes::TIME_LIMIT)));
+        tokio::select! {
+            outcome = server => outcome,
+            (never, ()) = future::join(self.keeper.maintain(&self.tls), drain) => match never {},
+        }
+    }
+}

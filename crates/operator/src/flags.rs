@@ -1,0 +1,127 @@
+//! The command line.
+
+use std::{net::SocketAddr, time::Duration};
+
+use clap::{ArgAction, Parser, Subcommand, ValueEnum};
+use tidegate_api::Kind;
+
+/// A Kubernetes operator for LeaderWorkerSet, CloneSet and UnitedDeployment.
+///
+/// A later flag overrides an earlier one. RUST_LOG sets the log level.
+#[derive(Debug, Parser)]
+#[command(version, args_override_self = true)]
+pub struct Flags {
+    /// The namespace that tidegate is installed in
+    #[arg(long)]
+    pub namespace: String,
+
+    /// The name of its Secret, Lease, Service and webhook configurations
+    #[arg(long)]
+    pub name: String,
+
+    /// The APIs to serve
+    #[arg(
+        long,
+        action = ArgAction::Set,
+        value_delimiter = ',',
+        default_value = "leaderworkerset,cloneset,uniteddeployment"
+    )]
+    pub apis: Vec<Kind>,
+
+    /// Where to serve admission
+    #[arg(long, default_value = "0.0.0.0:9443")]
+    pub webhook_address: SocketAddr,
+
+    /// The DNS name or IP address in the certificate [default: NAME.NAMESPACE.svc]
+    #[arg(long)]
+    webhook_host: Option<String>,
+
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, default_value = "0.0.0.0:8080")]
+    pub http_address: SocketAddr,
+
+    /// How long a rollout waits for room to surge, unless the workload says otherwise
+    #[arg(long, value_name = "SECONDS")]
+    surge_first_timeout_seconds: Option<u32>,
+
+    /// The scheduler that places each LeaderWorkerSet group as a whole
+    #[arg(long)]
+    gang_scheduler: Option<GangScheduler>,
+
+    /// Let the cluster autoscaler evict LeaderWorkerSet pods
+    #[arg(long)]
+    safe_to_evict: bool,
+
+    /// How to write logs
+    #[arg(long, default_value = "text")]
+    pub log_format: LogFormat,
+
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Wait until the API server reaches an installed tidegate's webhooks, then exit
+    AwaitAdmission,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum GangScheduler {
+    Volcano,
+}
+
+impl Flags {
+    pub fn webhook(&self) -> tidegate_webhook::Settings {
+        let service = || format!("{}.{}.svc", self.name, self.namespace);
+        tidegate_webhook::Settings {
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            host: self.webhook_host.clone().unwrap_or_else(service),
+            address: self.webhook_address,
+        }
+    }
+
+    pub fn controller(&self) -> tidegate_controller::Settings {
+        tidegate_controller::Settings {
+            // A kind that is named twice must not get two controllers.
+            kinds: Kind::ALL.into_iter().filter(|kind| self.apis.contains(kind)).collect(),
+            surge_first_timeout: (self.surge_first_timeout_seconds)
+                .map(|seconds| Duration::from_secs(seconds.into())),
+            gang_scheduler: (self.gang_scheduler)
+                .map(|GangScheduler::Volcano| tidegate_controller::GangScheduler::Volcano),
+            safe_to_evict: self.safe_to_evict,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(extra: &str) -> Flags {
+        let line = format!("tidegate --namespace=system --name=gate {extra}");
+        Flags::try_parse_from(line.split_whitespace()).unwrap()
+    }
+
+    #[test]
+    fn by_default_every_api_is_served_under_the_services_name() {
+        let flags = parse("");
+        assert_eq!(flags.controller().kinds, Kind::ALL);
+        assert_eq!(flags.controller().surge_first_timeout, None);
+        assert_eq!(flags.webhook().host, "gate.system.svc");
+    }
+
+    #[test]
+    fn a_later_flag_overrides_an_earlier_one() {
+        let flags = parse("--apis=leaderworkerset --name other --apis cloneset,cloneset");
+        assert_eq!(flags.controller().kinds, [Kind::CloneSet]);
+        assert_eq!(flags.webhook().host, "other.system.svc");
+    }
+}

@@ -1,0 +1,62 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use anyhow::{Context, Result};
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+    routing::get,
+};
+use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
+use tokio::net::TcpListener;
+
+pub struct Health {
+    ready: AtomicBool,
+    registry: Registry,
+}
+
+impl Health {
+    /// Serves in the background until the process ends.
+    pub async fn serve(address: SocketAddr, registry: Registry) -> Result<Arc<Self>> {
+        let listener = TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot serve health and metrics on {address}"))?;
+        let health = Arc::new(Self { ready: AtomicBool::new(false), registry });
+        let router = Router::new()
+            .route("/healthz", get("ok\n"))
+            .route("/readyz", get(readiness))
+            .route("/metrics", get(metrics))
+            .with_state(health.clone());
+        tokio::spawn(axum::serve(listener, router).into_future());
+        Ok(health)
+    }
+
+    /// Readiness routes admission to this replica, so it does not depend on leading.
+    pub fn set_ready(&self) {
+        self.ready.store(true, Ordering::Relaxed);
+    }
+}
+
+async fn readiness(State(health): State<Arc<Health>>) -> impl IntoResponse {
+    if health.ready.load(Ordering::Relaxed) {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "the webhook's certificate is not in place yet\n")
+    }
+}
+
+async fn metrics(State(health): State<Arc<Health>>) -> impl IntoResponse {
+    TextEncoder::new()
+        .encode_to_string(&health.registry.gather())
+        .map(|text| ([(CONTENT_TYPE, TEXT_FORMAT)], text))
+        .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+}

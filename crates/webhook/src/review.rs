@@ -1,0 +1,103 @@
+//! One admission request, and the answer to it.
+
+use futures::future::join_all;
+use kube::core::{
+    DynamicObject, GroupVersionKind, Status,
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+    response::{StatusCause, StatusDetails, reason},
+};
+use serde_json::{Value, json};
+use tidegate_api::{FieldError, Kind, admission};
+
+use crate::dry_run::{DryRun, Verdict};
+
+/// A request that the chart's webhook rules would never send.
+#[derive(Debug, thiserror::Error)]
+pub enum Unexpected {
+    #[error("the review holds no object")]
+    NoObject,
+    #[error("tidegate does not serve {0}")]
+    Kind(String),
+}
+
+pub struct Review {
+    pub kind: Kind,
+    name: String,
+    object: Value,
+    old_object: Option<Value>,
+    /// Admits, until something is found.
+    response: AdmissionResponse,
+}
+
+impl TryFrom<AdmissionReview<DynamicObject>> for Review {
+    type Error = Unexpected;
+
+    fn try_from(review: AdmissionReview<DynamicObject>) -> Result<Self, Unexpected> {
+        let request: AdmissionRequest<_> = review.try_into().map_err(|_| Unexpected::NoObject)?;
+        let response = AdmissionResponse::from(&request);
+        let GroupVersionKind { group, kind, .. } = request.kind;
+        let kind = (Kind::ALL.into_iter())
+            .find(|served| served.resource().group == group && served.to_string() == kind)
+            .ok_or(Unexpected::Kind(kind))?;
+        Ok(Self {
+            kind,
+            name: request.name,
+            object: json!(request.object.ok_or(Unexpected::NoObject)?),
+            old_object: request.old_object.map(|old| json!(old)),
+            response,
+        })
+    }
+}
+
+impl Review {
+    pub fn apply_defaults(self) -> AdmissionResponse {
+        let mut defaulted = self.object.clone();
+        admission::default(self.kind, &mut defaulted);
+        let patch = json_patch::diff(&self.object, &defaulted);
+        if patch.is_empty() {
+            return self.response;
+        }
+        self.response.clone().with_patch(patch).unwrap_or_else(|error| self.response.deny(error))
+    }
+
+    pub async fn validate(mut self, dry_run: &DryRun) -> AdmissionResponse {
+        let mut findings = admission::validate(self.kind, &self.object, self.old_object.as_ref());
+        // The API server would only repeat what is wrong already, or stumble over it.
+        if findings.errors.is_empty() {
+            let checks = findings.templates.iter().map(|template| dry_run.check(template));
+            for verdict in join_all(checks).await {
+                match verdict {
+                    Verdict::Valid => {}
+                    Verdict::Invalid(errors) => findings.errors.extend(errors),
+                    Verdict::Unchecked(warning) => findings.warnings.push(warning),
+                }
+            }
+        }
+        if !findings.errors.is_empty() {
+            self.response.allowed = false;
+            self.response.result = self.refusal(&findings.errors);
+        }
+        self.response.warnings = Some(findings.warnings);
+        self.response
+    }
+
+    /// Shaped like the API server's own refusals, which kubectl prints a field to a line.
+    fn refusal(&self, errors: &[FieldError]) -> Status {
+        let lines: Vec<_> = errors.iter().map(ToString::to_string).collect();
+        let causes = errors.iter().map(|error| StatusCause {
+            reason: "FieldValueInvalid".to_owned(),
+            field: error.path.clone(),
+            message: error.message.clone(),
+        });
+        Status::failure(&lines.join("; "), reason::INVALID).with_code(422).with_details(
+            StatusDetails {
+                name: self.name.clone(),
+                group: self.kind.resource().group,
+                kind: self.kind.to_string(),
+                uid: String::new(),
+                causes: causes.collect(),
+                retry_after_seconds: 0,
+            },
+        )
+    }
+}

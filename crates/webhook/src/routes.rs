@@ -1,0 +1,172 @@
+//! The two endpoints, their limits and their metrics.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    extract::{DefaultBodyLimit, Path, Request, State},
+    http::StatusCode,
+    middleware::{self, Next},
+    response::Response,
+    routing::post,
+};
+use kube::core::{DynamicObject, admission::AdmissionReview};
+use prometheus::{HistogramOpts, HistogramVec, Registry};
+use serde::Deserialize;
+use tokio::time::{Instant, timeout};
+
+use crate::{dry_run::DryRun, review::Review};
+
+/// A review holds two objects, and the API server accepts 3 MiB for each.
+const BODY_LIMIT: usize = 7 << 20;
+
+/// From the request's headers to the answer: more than a dry run may take, less than the API
+/// server waits.
+pub const TIME_LIMIT: Duration = Duration::from_secs(8);
+
+struct Context {
+    dry_run: DryRun,
+    durations: HistogramVec,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Step {
+    Default,
+    Validate,
+}
+
+pub fn router(dry_run: DryRun, registry: &Registry) -> prometheus::Result<Router> {
+    let durations = HistogramVec::new(
+        HistogramOpts::new("tidegate_admission_duration_seconds", "Time taken to answer a review"),
+        &["kind", "step", "outcome"],
+    )?;
+    registry.register(Box::new(durations.clone()))?;
+    Ok(Router::new()
+        .route("/{step}", post(admit))
+        .layer(DefaultBodyLimit::max(BODY_LIMIT))
+        .layer(middleware::from_fn(limit_time))
+        .with_state(Arc::new(Context { dry_run, durations })))
+}
+
+async fn limit_time(request: Request, next: Next) -> Result<Response, StatusCode> {
+    timeout(TIME_LIMIT, next.run(request)).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)
+}
+
+async fn admit(
+    State(context): State<Arc<Context>>,
+    Path(step): Path<Step>,
+    Json(body): Json<AdmissionReview<DynamicObject>>,
+) -> Result<Json<AdmissionReview<DynamicObject>>, (StatusCode, String)> {
+    let started = Instant::now();
+    let review =
+        Review::try_from(body).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+    let kind = review.kind.singular();
+    let (step, response) = match step {
+        Step::Default => ("default", review.apply_defaults()),
+        Step::Validate => ("validate", review.validate(&context.dry_run).await),
+    };
+    let outcome = if response.allowed { "admitted" } else { "refused" };
+    let duration = context.durations.with_label_values(&[kind, step, outcome]);
+    duration.observe(started.elapsed().as_secs_f64());
+    Ok(Json(response.into_review()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::SocketAddr;
+
+    use kube::{Client, Config};
+    use serde_json::{Value, json};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    async fn serve(router: Router) -> Client {
+        let listener = TcpListener::bind(SocketAddr::from(([127, 0, 0, 1], 0))).await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, router).into_future());
+        Client::try_from(Config::new(url.parse().unwrap())).unwrap()
+    }
+
+    /// Posts to a webhook whose API server never answers.
+    async fn call(path: &str, body: String) -> kube::Result<Value> {
+        let api_server = serve(Router::new().fallback(std::future::pending::<()>)).await;
+        let webhook = serve(router(DryRun::new(api_server, "system"), &Registry::new()).unwrap());
+        let request = Request::post(path).header("content-type", "application/json");
+        let mut review: Value = webhook.await.request(request.body(body.into()).unwrap()).await?;
+        Ok(review["response"].take())
+    }
+
+    fn clone_set() -> Value {
+        let labels = json!({ "app": "web" });
+        json!({
+            "apiVersion": "apps.kruise.io/v1alpha1",
+            "kind": "CloneSet",
+            "metadata": { "name": "web" },
+            "spec": {
+                "selector": { "matchLabels": labels },
+                "template": {
+                    "metadata": { "labels": labels },
+                    "spec": { "containers": [{ "name": "web", "image": "web" }] },
+                },
+            },
+        })
+    }
+
+    fn review(object: &Value) -> String {
+        let request = json!({
+            "uid": "42",
+            "kind": { "group": "apps.kruise.io", "version": "v1alpha1", "kind": "CloneSet" },
+            "resource": { "group": "apps.kruise.io", "version": "v1alpha1", "resource": "clonesets" },
+            "operation": "CREATE",
+            "userInfo": {},
+            "object": object,
+        });
+        json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request })
+            .to_string()
+    }
+
+    #[tokio::test]
+    async fn defaults_are_patched_in_and_the_template_is_left_as_written() {
+        let mut object = clone_set();
+        let response = call("/default", review(&object)).await.unwrap();
+        let patch: Vec<u8> = serde_json::from_value(response["patch"].clone()).unwrap();
+        let patch: json_patch::Patch = serde_json::from_slice(&patch).unwrap();
+        json_patch::patch(&mut object, &patch).unwrap();
+        assert_eq!(response["uid"], "42");
+        assert_eq!(object["spec"]["replicas"], 1);
+        assert_eq!(object["spec"]["template"], clone_set()["spec"]["template"]);
+    }
+
+    #[tokio::test]
+    async fn a_refusal_names_the_field() {
+        let mut object = clone_set();
+        object["spec"]["replicas"] = json!(-1);
+        let response = call("/validate", review(&object)).await.unwrap();
+        assert_eq!(response["allowed"], false);
+        assert_eq!(response["status"]["details"]["causes"][0]["field"], "spec.replicas");
+    }
+
+    #[tokio::test]
+    async fn a_silent_api_server_admits_with_a_warning() {
+        let response = call("/validate", review(&clone_set())).await.unwrap();
+        let warning = "spec.template was not checked by the API server: no answer within 3s";
+        assert_eq!(response["allowed"], true);
+        assert_eq!(response["warnings"], json!([warning]));
+    }
+
+    #[tokio::test]
+    async fn a_body_that_is_no_review_is_an_http_error() {
+        let bodies = [
+            ("{".to_owned(), 400),
+            (review(&Value::Null), 400),
+            (review(&clone_set()).replace("CloneSet", "Pod"), 400),
+            (" ".repeat(BODY_LIMIT + 1), 413),
+        ];
+        for (body, code) in bodies {
+            let error = call("/validate", body).await.unwrap_err();
+            assert!(matches!(&error, kube::Error::Api(status) if status.code == code), "{error}");
+        }
+    }
+}
