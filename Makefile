@@ -1,0 +1,59 @@
+# The cargo profile of the image: release or dev.
+PROFILE ?= release
+IMAGE ?= localhost/tidegate:$(shell sed -n 's/^appVersion: //p' charts/tidegate/Chart.yaml)
+
+# With the same packages in every command, features unify and each dependency is built once.
+WORKSPACE := --locked --workspace
+
+.NOTPARALLEL:
+.PHONY: help demo test cluster-up cluster-down image kind-up kind-down e2e crds lint rust binaries control-plane
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
+
+demo: control-plane binaries ## Play four rollouts on a local control plane (no Docker, no root)
+	@target/debug/tidegate-demo
+
+test: control-plane binaries ## Run the unit tests, the planner check and the scenarios (no Docker, no root)
+	cargo test $(WORKSPACE)
+	env -u TIDEGATE_E2E_KUBECONFIG cargo test $(WORKSPACE) --test scenarios
+
+cluster-up: control-plane binaries ## Leave that control plane and the operator running, with .cluster/kubeconfig
+	@target/debug/tidegate-testbed up
+
+cluster-down: ## Stop them
+	@test -x target/debug/tidegate-testbed || $(MAKE) binaries
+	@target/debug/tidegate-testbed down
+
+image: ## Build the operator's image (IMAGE=name:tag, PROFILE=release|dev)
+	@hack/image $(IMAGE) $(PROFILE)
+
+kind-up: rust image ## Install the chart on a three-node kind cluster, with .cluster/kind.kubeconfig
+	@hack/kind up $(IMAGE)
+
+kind-down: ## Delete that cluster
+	@hack/kind down
+
+e2e: rust image ## Run the scenarios on real pods in kind, then delete the cluster
+	@hack/kind e2e $(IMAGE)
+
+crds: rust ## Write the chart's CRDs from the Rust types
+	cargo run --locked --example crds -- charts/tidegate/templates/crds
+
+lint: rust ## Run rustfmt, clippy, cargo check, shellcheck and helm lint
+	@hack/tools helm shellcheck
+	cargo fmt --all --check
+	cargo clippy $(WORKSPACE) --all-targets -- --deny warnings
+	cargo check $(WORKSPACE) --all-targets
+	grep -rlIE '^#!.*[/ ](ba)?sh$$' .ci e2e hack | xargs .tools/bin/shellcheck --external-sources hack/lib.sh
+	.tools/bin/helm lint --strict charts/tidegate
+
+rust:
+	@command -v cargo >/dev/null || { echo "error: cargo is missing: install Rust from https://rustup.rs" >&2; exit 1; }
+	@command -v cc >/dev/null || { echo "error: cc is missing: install a C compiler, such as gcc" >&2; exit 1; }
+
+binaries: rust
+	cargo build $(WORKSPACE) --bins
+
+control-plane: rust
+	@hack/tools control-plane
