@@ -1,1 +1,93 @@
-//! A local control plane with simulated kubelets.
+//! A Kubernetes cluster on loopback that needs neither root nor Docker.
+//!
+//! etcd, the API server, the controller manager and the scheduler are the real programs. Only the
+//! kubelets are simulated. The operator runs as the chart would run it, with the chart's role.
+
+mod chart;
+mod control_plane;
+mod credentials;
+mod kubelet;
+pub mod manifest;
+mod operator;
+mod sandbox;
+mod storage;
+mod tools;
+pub mod wait;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kube::Client;
+use tokio::task::JoinSet;
+
+pub use chart::Values;
+use control_plane::ControlPlane;
+pub use kubelet::{Fault, Kubelets, NodeSpec, Pace};
+pub use operator::Operator;
+use sandbox::Sandbox;
+pub use tools::{Kubectl, connect, repository};
+
+const DEFAULT_NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub values: Values,
+    pub pace: Pace,
+}
+
+/// A running cluster. Dropping it ends every process and removes every file.
+pub struct Testbed {
+    control_plane: ControlPlane,
+    kubelets: Kubelets,
+    operator: Operator,
+    _simulators: JoinSet<()>,
+    sandbox: Sandbox,
+}
+
+impl Testbed {
+    /// Returns once pods can run and the operator is ready.
+    pub async fn start(options: Options) -> Result<Self> {
+        let sandbox = Sandbox::new()?;
+        let control_plane = ControlPlane::start(&sandbox).await?;
+        let client = control_plane.client();
+
+        // The garbage collector looks for new kinds only every 30 s, so the CRDs go in before it.
+        let operator = Operator::new(&sandbox, &control_plane)?;
+        operator.install(&options.values).await?;
+        let controllers = control_plane.start_controllers(&sandbox)?;
+
+        let kubelets = Kubelets::new(client.clone(), options.pace);
+        for name in DEFAULT_NODES {
+            kubelets.add_node(NodeSpec::named(name)).await?;
+        }
+        storage::create_default_class(client).await?;
+        let mut simulators = JoinSet::new();
+        simulators.spawn(kubelets.clone().run());
+        simulators.spawn(storage::provision_claims(client.clone()));
+
+        tokio::try_join!(controllers.ready(client), operator.start())?;
+        Ok(Self { control_plane, kubelets, operator, _simulators: simulators, sandbox })
+    }
+
+    /// A client with every right.
+    pub fn client(&self) -> &Client {
+        self.control_plane.client()
+    }
+
+    pub fn kubeconfig(&self) -> &Path {
+        self.control_plane.kubeconfig()
+    }
+
+    /// The folder that holds a `NAME.log` for each program.
+    pub fn logs(&self) -> PathBuf {
+        self.sandbox.launcher().logs()
+    }
+
+    pub fn kubelets(&self) -> &Kubelets {
+        &self.kubelets
+    }
+
+    pub fn operator(&self) -> &Operator {
+        &self.operator
+    }
+}

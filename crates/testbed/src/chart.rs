@@ -1,0 +1,89 @@
+//! The Helm chart, rendered for an operator that runs beside the API server instead of in a pod.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::manifest::{self, items};
+use crate::tools::{output, repository, tool};
+
+pub const NAMESPACE: &str = "tidegate-system";
+
+/// Chart values, each as `helm --set` takes it. A later one overrides an earlier one.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Values(Vec<String>);
+
+impl Values {
+    pub fn set(mut self, assignment: impl Into<String>) -> Self {
+        self.0.push(assignment.into());
+        self
+    }
+}
+
+pub struct Release {
+    /// Everything but the Deployment.
+    pub objects: Vec<Value>,
+    pub service_account: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+}
+
+impl Release {
+    pub async fn render(values: &Values, kubeconfig: &Path, webhook_port: u16) -> Result<Self> {
+        let mut helm = tool("helm")?;
+        helm.env("KUBECONFIG", kubeconfig).args(["template", "tidegate", "--namespace", NAMESPACE]);
+        helm.arg(repository().join("charts/tidegate")).arg("--no-hooks");
+        helm.args(values.0.iter().map(|assignment| format!("--set={assignment}")));
+        let yaml = output(&mut helm, "").await.context("helm template")?;
+        Self::from_objects(manifest::parse(&yaml)?, webhook_port)
+    }
+
+    fn from_objects(objects: Vec<Value>, webhook_port: u16) -> Result<Self> {
+        let (deployments, mut objects): (Vec<_>, Vec<_>) =
+            objects.into_iter().partition(|object| object["kind"] == "Deployment");
+        objects.iter_mut().for_each(|object| point_webhooks_at(webhook_port, object));
+
+        let deployment = deployments.first().context("the chart has no Deployment")?;
+        let pod = &deployment["spec"]["template"]["spec"];
+        let container = &pod["containers"][0];
+        Ok(Self {
+            objects,
+            service_account: text(&pod["serviceAccountName"]).context("no serviceAccountName")?,
+            args: items(&container["args"]).iter().filter_map(text).collect(),
+            env: items(&container["env"]).iter().filter_map(variable).collect(),
+        })
+    }
+
+    /// The objects that an upgrade to `next` deletes. Like Helm, it spares those marked to be kept.
+    pub fn dropped_by(&self, next: &Self) -> Vec<&Value> {
+        let same = |a: &Value, b: &Value| {
+            a["kind"] == b["kind"] && a["metadata"]["name"] == b["metadata"]["name"]
+        };
+        self.objects
+            .iter()
+            .filter(|old| old["metadata"]["annotations"]["helm.sh/resource-policy"] != "keep")
+            .filter(|old| !next.objects.iter().any(|new| same(old, new)))
+            .collect()
+    }
+}
+
+fn point_webhooks_at(port: u16, object: &mut Value) {
+    for webhook in object.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {
+        let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
+        webhook["clientConfig"] = json!({ "url": format!("https://127.0.0.1:{port}{path}") });
+    }
+}
+
+fn variable(entry: &Value) -> Option<(String, String)> {
+    let value = match entry["valueFrom"]["fieldRef"]["fieldPath"].as_str() {
+        Some("metadata.namespace") => NAMESPACE.to_owned(),
+        Some("metadata.name") => "tidegate-testbed".to_owned(),
+        _ => text(&entry["value"])?,
+    };
+    Some((text(&entry["name"])?, value))
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}

@@ -1,0 +1,147 @@
+//! etcd, the API server, the controller manager and the scheduler.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use k8s_openapi::api::core::v1::ServiceAccount;
+use kube::core::Request;
+use kube::{Api, Client};
+use tokio::net::TcpStream;
+use tokio::process::Command;
+
+use crate::credentials::{self, Endpoint};
+use crate::sandbox::{Process, Sandbox, free_ports};
+use crate::tools::{connect, tool};
+use crate::wait;
+
+/// The controllers that workloads meet. Node lifecycle is left out, so nodes need no heartbeat.
+const CONTROLLERS: [&str; 16] = [
+    "clusterrole-aggregation",
+    "deployment",
+    "disruption",
+    "endpointslice",
+    "garbagecollector",
+    "horizontalpodautoscaling",
+    "namespace",
+    "persistentvolume-binder",
+    "podgc",
+    "pv-protection",
+    "pvc-protection",
+    "replicaset",
+    "resourcequota",
+    "root-ca-cert-publisher",
+    "serviceaccount",
+    "statefulset",
+];
+
+pub struct ControlPlane {
+    client: Client,
+    endpoint: Endpoint,
+    kubeconfig: PathBuf,
+}
+
+impl ControlPlane {
+    /// Starts etcd and the API server, and waits for both.
+    pub async fn start(sandbox: &Sandbox) -> Result<Self> {
+        let launcher = sandbox.launcher();
+        let [etcd_port, peer_port, api_port] = free_ports()?;
+        let (endpoint, kubeconfig) = credentials::generate(launcher.dir(), api_port)?;
+        let client = connect(&kubeconfig).await?;
+
+        let listens =
+            || async { Ok(TcpStream::connect(("127.0.0.1", etcd_port)).await.map(drop)?) };
+        let mut etcd = launcher.spawn("etcd", &mut etcd(etcd_port, peer_port)?)?;
+        etcd.until(wait::until("its port", listens)).await?;
+
+        let is_ready = || async {
+            client.request_text(Request::new("").get("readyz", &Default::default())?).await?;
+            Ok(())
+        };
+        let mut server = launcher.spawn("kube-apiserver", &mut api_server(api_port, etcd_port)?)?;
+        server.until(wait::until("/readyz", is_ready)).await?;
+        Ok(Self { client, endpoint, kubeconfig })
+    }
+
+    pub fn start_controllers(&self, sandbox: &Sandbox) -> Result<Controllers> {
+        let launcher = sandbox.launcher();
+        let mut manager = self.component("kube-controller-manager")?;
+        manager.arg(format!("--controllers={}", CONTROLLERS.join(",")));
+        Ok(Controllers {
+            manager: launcher.spawn("kube-controller-manager", &mut manager)?,
+            scheduler: launcher.spawn("kube-scheduler", &mut self.component("kube-scheduler")?)?,
+        })
+    }
+
+    fn component(&self, name: &str) -> Result<Command> {
+        let mut command = tool(name)?;
+        command.arg("--kubeconfig").arg(&self.kubeconfig);
+        command.args(["--leader-elect=false", "--secure-port=0"]);
+        command.args(["--kube-api-qps=200", "--kube-api-burst=400"]);
+        Ok(command)
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+}
+
+/// The controller manager and the scheduler, while they start.
+pub struct Controllers {
+    manager: Process,
+    scheduler: Process,
+}
+
+impl Controllers {
+    /// Waits until pods are admitted, which takes the default ServiceAccount.
+    pub async fn ready(mut self, client: &Client) -> Result<()> {
+        let accounts = Api::<ServiceAccount>::namespaced(client.clone(), "default");
+        let exists = || async { Ok(accounts.get("default").await.map(drop)?) };
+        let manager = self.manager.until(wait::until("the default ServiceAccount", exists));
+        self.scheduler.until(manager).await
+    }
+}
+
+fn etcd(port: u16, peer_port: u16) -> Result<Command> {
+    let mut command = tool("etcd")?;
+    command.args(["--data-dir=etcd", "--unsafe-no-fsync"]).args([
+        format!("--listen-client-urls=http://127.0.0.1:{port}"),
+        format!("--advertise-client-urls=http://127.0.0.1:{port}"),
+        format!("--listen-peer-urls=http://127.0.0.1:{peer_port}"),
+    ]);
+    Ok(command)
+}
+
+fn api_server(port: u16, etcd_port: u16) -> Result<Command> {
+    let mut command = tool("kube-apiserver")?;
+    command.args([
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        "--authorization-mode=RBAC",
+        "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+        // Only the node lifecycle controller would lift the taint that this puts on a new node.
+        "--disable-admission-plugins=TaintNodesByCondition",
+        "--enable-priority-and-fairness=false",
+        "--profiling=false",
+    ]);
+    command.args([
+        format!("--secure-port={port}"),
+        format!("--etcd-servers=http://127.0.0.1:{etcd_port}"),
+        format!("--tls-cert-file={}", credentials::SERVING_CERTIFICATE),
+        format!("--tls-private-key-file={}", credentials::SERVING_KEY),
+        format!("--service-account-signing-key-file={}", credentials::SIGNING_KEY),
+        format!("--service-account-key-file={}", credentials::VERIFYING_KEY),
+        format!("--token-auth-file={}", credentials::TOKENS),
+    ]);
+    Ok(command)
+}

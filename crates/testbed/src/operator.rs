@@ -1,0 +1,151 @@
+//! The operator under test: installed from the chart, run as a local process.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::process::Command;
+use tokio::sync::Mutex;
+
+use crate::chart::{NAMESPACE, Release, Values};
+use crate::control_plane::ControlPlane;
+use crate::credentials::Endpoint;
+use crate::sandbox::{Launcher, Process, Sandbox, free_ports};
+use crate::{Kubectl, wait};
+
+const PROGRAM: &str = "tidegate";
+
+pub struct Operator {
+    launcher: Launcher,
+    endpoint: Endpoint,
+    admin_kubeconfig: PathBuf,
+    webhook_address: SocketAddr,
+    http_address: SocketAddr,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    release: Option<Release>,
+    process: Option<Process>,
+}
+
+impl Operator {
+    pub(crate) fn new(sandbox: &Sandbox, control_plane: &ControlPlane) -> Result<Self> {
+        let [webhook_address, http_address] =
+            free_ports()?.map(|port| (Ipv4Addr::LOCALHOST, port).into());
+        Ok(Self {
+            launcher: sandbox.launcher().clone(),
+            endpoint: control_plane.endpoint().clone(),
+            admin_kubeconfig: control_plane.kubeconfig().to_owned(),
+            webhook_address,
+            http_address,
+            state: Mutex::default(),
+        })
+    }
+
+    /// Starts the operator, unless it is running, and waits until it is ready.
+    pub async fn start(&self) -> Result<()> {
+        let mut state = self.state.lock().await;
+        if state.process.is_some() {
+            return Ok(());
+        }
+        let release = state.release.as_ref().context("the chart is not installed")?;
+        let mut command = self.command(release).await?;
+        let process = state.process.insert(self.launcher.spawn(PROGRAM, &mut command)?);
+        let is_ready = || async { self.get("/readyz").await.map(drop) };
+        process.until(wait::until("/readyz", is_ready)).await
+    }
+
+    pub async fn stop(&self) -> Result<()> {
+        match self.state.lock().await.process.take() {
+            Some(process) => process.stop().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Does what `helm upgrade --reset-values` would: other objects, and a new process.
+    pub async fn upgrade(&self, values: &Values) -> Result<()> {
+        self.stop().await?;
+        self.install(values).await?;
+        self.start().await
+    }
+
+    /// Everything that the operator has logged, over all its starts.
+    pub async fn log(&self) -> Result<String> {
+        Ok(tokio::fs::read_to_string(self.launcher.log(PROGRAM)).await?)
+    }
+
+    /// Where `/healthz`, `/readyz` and `/metrics` are.
+    pub fn http_address(&self) -> SocketAddr {
+        self.http_address
+    }
+
+    /// The body of one of those pages. Any status but 200 is an error.
+    pub async fn get(&self, path: &str) -> Result<String> {
+        let mut stream = TcpStream::connect(self.http_address).await?;
+        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
+        let mut response = String::new();
+        stream.read_to_string(&mut response).await?;
+        let (head, body) = response.split_once("\r\n\r\n").context("not an HTTP response")?;
+        ensure!(head.split(' ').nth(1) == Some("200"), "{response}");
+        Ok(body.to_owned())
+    }
+
+    pub(crate) async fn install(&self, values: &Values) -> Result<()> {
+        let port = self.webhook_address.port();
+        let release = Release::render(values, &self.admin_kubeconfig, port).await?;
+        let namespace =
+            json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } });
+        let objects = stream(std::iter::once(&namespace).chain(&release.objects));
+        self.kubectl(&["apply", "--server-side", "--filename=-"], &objects).await?;
+
+        let mut state = self.state.lock().await;
+        let dropped = stream(state.release.iter().flat_map(|old| old.dropped_by(&release)));
+        if !dropped.is_empty() {
+            self.kubectl(&["delete", "--filename=-"], &dropped).await?;
+        }
+        state.release = Some(release);
+        Ok(())
+    }
+
+    /// The Deployment's command line, with the rights of its ServiceAccount and no others.
+    async fn command(&self, release: &Release) -> Result<Command> {
+        let request = ["create", "token", &release.service_account, "--duration=8760h"];
+        let token = self.kubectl(&request, "").await?;
+        let kubeconfig = self.launcher.dir().join("operator.kubeconfig");
+        self.endpoint.write_kubeconfig(&kubeconfig, token.trim(), NAMESPACE)?;
+
+        let mut command = Command::new(program()?);
+        command.env_clear().envs(release.env.iter().cloned());
+        command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
+        command.env("KUBECONFIG", kubeconfig).env("NO_COLOR", "1").args(&release.args).args([
+            format!("--webhook-address={}", self.webhook_address),
+            format!("--webhook-host={}", self.webhook_address.ip()),
+            format!("--http-address={}", self.http_address),
+        ]);
+        Ok(command)
+    }
+
+    async fn kubectl(&self, args: &[&str], input: &str) -> Result<String> {
+        let args = [args, &["--namespace", NAMESPACE]].concat();
+        Kubectl::new(&self.admin_kubeconfig).run(&args, input).await
+    }
+}
+
+fn stream<'a>(objects: impl Iterator<Item = &'a Value>) -> String {
+    objects.map(|object| format!("{object}\n")).collect()
+}
+
+/// The operator that Cargo built along with the running program. A test runs from `deps` below it.
+fn program() -> Result<PathBuf> {
+    let this = std::env::current_exe()?;
+    let folders = this.ancestors().skip(1).take(2);
+    folders
+        .map(|folder| folder.join(PROGRAM))
+        .find(|program| program.is_file())
+        .context("the operator is not built: run `cargo build --workspace`")
+}
