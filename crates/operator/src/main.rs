@@ -5,7 +5,10 @@ mod election;
 mod flags;
 mod health;
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -14,7 +17,7 @@ use prometheus::Registry;
 use tidegate_webhook::Webhook;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing::{info, level_filters::LevelFilter};
+use tracing::{error, info, level_filters::LevelFilter};
 use tracing_subscriber::EnvFilter;
 
 use crate::{
@@ -24,13 +27,23 @@ use crate::{
 };
 
 #[tokio::main]
-async fn main() -> Result<()> {
+async fn main() -> ExitCode {
     let flags = Flags::parse();
     start_logging(flags.log_format);
+    match run(&flags).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(flags: &Flags) -> Result<()> {
     let stop = stop_on_signal()?;
     let client = connect().await?;
     match flags.command {
-        None => operate(client, &flags, stop).await,
+        None => operate(client, flags, stop).await,
         Some(Command::AwaitAdmission) => {
             let wait = await_admission::run(client, &flags.namespace, &flags.apis);
             stop.run_until_cancelled(wait).await.context("interrupted")?
