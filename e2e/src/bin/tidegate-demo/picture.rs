@@ -1,0 +1,131 @@
+//! What a case looks like at one moment.
+
+use tidegate_e2e::{Bounds, Census, Note, PodState, Rollout, Template, Unit, Verdict};
+
+const WIDTH: usize = 74;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Ink {
+    Bold = 1,
+    Faint = 2,
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Blue = 94,
+}
+
+impl Ink {
+    pub fn paint(self, text: &str) -> String {
+        format!("\x1b[{}m{text}\x1b[0m", self as u8)
+    }
+}
+
+#[derive(Default)]
+pub struct Picture {
+    census: Census,
+    bounds: Option<Bounds>,
+    rollout: Option<Rollout>,
+    /// The template that the case began with.
+    old: Option<Template>,
+    /// The fewest units serving since the workload first came up.
+    lowest: Option<usize>,
+    /// The same, while the floor was lifted for an eviction.
+    lowest_when_evicted: Option<usize>,
+}
+
+impl Picture {
+    pub fn absorb(&mut self, note: &Note) {
+        match note {
+            Note::Pods(census, bounds) => {
+                (self.census, self.bounds) = (census.clone(), *bounds);
+                self.old = self.old.take().or(census.units.first().map(|u| u.template.clone()));
+                let lowest = match bounds {
+                    None => return,
+                    Some(Bounds { floor: 0, .. }) => &mut self.lowest_when_evicted,
+                    Some(_) => &mut self.lowest,
+                };
+                *lowest = Some(census.serving().min(lowest.unwrap_or(usize::MAX)));
+            }
+            Note::Verdict(rollout) => self.rollout = Some(rollout.clone()),
+            Note::Step(_) | Note::Refused(_) | Note::Breach(_) => {}
+        }
+    }
+
+    /// A row for each unit, then the capacity and the operator's verdict. In colour.
+    pub fn lines(&self) -> Vec<String> {
+        let mut units: Vec<_> = self.census.units.iter().collect();
+        // A group keeps its row. Pods with random names are easier to follow old before new.
+        units.sort_by_key(|unit| (&unit.subset, !unit.is_group() && !self.is_old(unit)));
+        let width = units.iter().map(|unit| label(unit).len()).max().unwrap_or_default();
+
+        let mut lines = vec![String::new()];
+        lines.extend(units.iter().map(|unit| self.row(unit, width)));
+        lines.extend([String::new(), Ink::Bold.paint(&self.capacity())]);
+        if let Some(rollout) = &self.rollout {
+            let ink = match rollout.verdict {
+                Verdict::Done | Verdict::Progressing => Ink::Faint,
+                Verdict::Waiting | Verdict::Held => Ink::Yellow,
+                Verdict::Blocked => Ink::Red,
+            };
+            lines.extend(wrap(&rollout.to_string()).iter().map(|line| ink.paint(line)));
+        }
+        lines
+    }
+
+    /// The units in one plain line.
+    pub fn tally(&self) -> String {
+        let (old, new): (Vec<_>, Vec<_>) = self.census.live().partition(|unit| self.is_old(unit));
+        format!("{} old + {} new, {} serving", old.len(), new.len(), self.census.serving())
+    }
+
+    pub fn verdict(&self) -> Option<String> {
+        self.rollout.as_ref().map(Rollout::to_string)
+    }
+
+    pub fn lowest(&self) -> Option<String> {
+        let aside = self.lowest_when_evicted.map(|n| format!(" ({n} during our eviction)"));
+        Some(format!("lowest capacity seen: {}{}", self.lowest?, aside.unwrap_or_default()))
+    }
+
+    fn capacity(&self) -> String {
+        let parts = [Some(self.tally()), self.lowest()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+
+    fn row(&self, unit: &Unit, width: usize) -> String {
+        let (age, ink) = if self.is_old(unit) { ("old", Ink::Blue) } else { ("new", Ink::Green) };
+        let block = |index: usize| match unit.members.get(index).map(|member| &member.state) {
+            Some(PodState::Ready) => "██ ",
+            Some(PodState::Unready(_)) => "░░ ",
+            Some(PodState::Terminating | PodState::Ended) => "╌╌ ",
+            None => "   ",
+        };
+        let blocks: String = (0..unit.size).map(block).collect();
+        let state = match unit.state() {
+            "serving" => "serving".to_owned(),
+            passing @ ("starting" | "stopping") => Ink::Faint.paint(passing),
+            trouble => Ink::Red.paint(trouble),
+        };
+        let release = ink.paint(&format!("{blocks} {age} {:8}", unit.template.tag));
+        format!("{:width$}  {release} {state}", label(unit))
+    }
+
+    fn is_old(&self, unit: &Unit) -> bool {
+        self.old.as_ref() == Some(&unit.template)
+    }
+}
+
+fn label(unit: &Unit) -> &str {
+    unit.subset.as_ref().unwrap_or(&unit.name)
+}
+
+pub fn wrap(text: &str) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.len() + 1 + word.len() <= WIDTH => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}

@@ -1,0 +1,28 @@
+//! The scenarios. Each module lists its own.
+
+mod admission;
+pub mod bad_release;
+pub mod blue_green;
+mod certificates;
+mod harness;
+pub mod subsets;
+pub mod zero_downtime;
+
+use crate::{Release, Scenario};
+
+pub const V1: Release = Release::Image("v1");
+pub const V2: Release = Release::Image("v2");
+pub const MISSING: Release = Release::Image("missing");
+
+pub fn all() -> Vec<Scenario> {
+    let modules = [
+        blue_green::scenarios(),
+        bad_release::scenarios(),
+        zero_downtime::scenarios(),
+        subsets::scenarios(),
+        admission::scenarios(),
+        certificates::scenarios(),
+        harness::scenarios(),
+    ];
+    modules.into_iter().flatten().collect()
+}

@@ -1,0 +1,164 @@
+//! What one scenario has to itself: a namespace, a journal, and any nodes that it adds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::core::v1::{Namespace, Pod, ServiceAccount};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
+use kube::{Api, Client, Resource, ResourceExt};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, from_value, json};
+use tidegate_testbed::{Fault, NodeSpec, Testbed, wait};
+use tokio::task::JoinSet;
+
+use crate::{Cluster, Journal, Manifest, Note, Workload};
+
+pub struct Stage {
+    cluster: Arc<Cluster>,
+    namespace: String,
+    journal: Journal,
+    /// The time that an audience gets before each step.
+    pause: Duration,
+    watches: Mutex<JoinSet<()>>,
+}
+
+impl Stage {
+    pub(crate) async fn open(
+        cluster: Arc<Cluster>,
+        journal: Journal,
+        pause: Duration,
+    ) -> Result<Self> {
+        let namespace = from_value(json!({ "metadata": { "generateName": "scenario-" } }))?;
+        let namespaces = Api::<Namespace>::all(cluster.client.clone());
+        let namespace = namespaces.create(&Default::default(), &namespace).await?.name_any();
+        let stage = Self { cluster, namespace, journal, pause, watches: Mutex::default() };
+
+        let accounts = stage.api::<ServiceAccount>();
+        wait::until("pods to be admitted", || async { Ok(accounts.get("default").await?) }).await?;
+        Ok(stage)
+    }
+
+    pub(crate) async fn close(self) -> Result<()> {
+        self.watches.into_inner().shutdown().await;
+        let namespaces = Api::<Namespace>::all(self.cluster.client.clone());
+        namespaces.delete(&self.namespace, &Default::default()).await?;
+        Ok(())
+    }
+
+    /// Announces a step, in the timeline and in the demo.
+    pub async fn say(&self, step: impl Into<String>) {
+        tokio::time::sleep(self.pause).await;
+        self.journal.record(Note::Step(step.into()));
+    }
+
+    /// Applies the manifest, with an observer on its pods from the start.
+    pub async fn deploy(&self, manifest: Manifest) -> Result<Workload<'_>> {
+        Workload::deploy(self, manifest).await
+    }
+
+    /// Applies an object in this namespace, as `kubectl apply --server-side --validate=false` does.
+    pub async fn apply(&self, object: &Value) -> Result<Value> {
+        let name = object["metadata"]["name"].as_str().context("no metadata.name")?;
+        let params = PatchParams::apply("tidegate-e2e").force().validation_ignore();
+        Ok(json!(self.api_of(object)?.patch(name, &params, &Patch::Apply(object)).await?))
+    }
+
+    /// Fails unless admission refuses the workload.
+    pub async fn refusal_of(&self, manifest: &Manifest) -> Result<Refusal> {
+        let Err(error) = self.apply(&manifest.workload).await else { bail!("it was admitted") };
+        match error.downcast()? {
+            kube::Error::Api(status) if status.code < 500 => {
+                self.journal.record(Note::Refused(status.message.clone()));
+                Ok(Refusal(status.message))
+            }
+            other => Err(other.into()),
+        }
+    }
+
+    /// Evicts a pod through the API, as `kubectl drain` does.
+    pub async fn evict(&self, pod: &str) -> Result<()> {
+        self.api::<Pod>().evict(pod, &Default::default()).await?;
+        Ok(())
+    }
+
+    /// Runs `kubectl` in this namespace and returns what it printed.
+    pub async fn kubectl(&self, args: &[&str]) -> Result<String> {
+        self.cluster.kubectl.run(&[&["--namespace", &self.namespace], args].concat(), "").await
+    }
+
+    /// Adds a node for this scenario alone, and returns its name. Local only.
+    pub async fn add_node(&self, shape: impl FnOnce(NodeSpec) -> NodeSpec) -> Result<String> {
+        let name = format!("{}-{:08x}", self.namespace, fastrand::u32(..));
+        let node = shape(NodeSpec::named(&name)).reserved_for(&self.namespace);
+        self.testbed()?.kubelets().add_node(node).await?;
+        Ok(name)
+    }
+
+    /// Sends the workload's pods to the nodes from [`Self::add_node`].
+    pub fn on_own_nodes(&self, manifest: Manifest) -> Manifest {
+        let placement = NodeSpec::placement(&self.namespace);
+        manifest
+            .set_in_pods("/nodeSelector", placement["nodeSelector"].clone())
+            .set_in_pods("/tolerations", placement["tolerations"].clone())
+    }
+
+    /// Has a pod's kubelet report a fault. Local only.
+    pub async fn inflict(&self, pod: &str, fault: Fault) -> Result<()> {
+        self.testbed()?.kubelets().inflict(&self.api::<Pod>().get(pod).await?, fault).await
+    }
+
+    /// The way to the kubelets and to the operator's process. Local only.
+    pub fn testbed(&self) -> Result<&Testbed> {
+        self.cluster.testbed().context("this scenario needs the local control plane")
+    }
+
+    pub fn api<K>(&self) -> Api<K>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
+    {
+        Api::namespaced(self.client(), &self.namespace)
+    }
+
+    /// The API of the object's `apiVersion` and `kind`.
+    pub fn api_of(&self, object: &Value) -> Result<Api<DynamicObject>> {
+        let kind = GroupVersionKind::try_from(TypeMeta::deserialize(object)?)?;
+        Ok(Api::namespaced_with(self.client(), &self.namespace, &ApiResource::from_gvk(&kind)))
+    }
+
+    pub fn client(&self) -> Client {
+        self.cluster.client.clone()
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    pub(crate) fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// Runs a watch until the scenario ends.
+    pub(crate) fn spawn(&self, watch: impl Future<Output = ()> + Send + 'static) {
+        self.watches.lock().spawn(watch);
+    }
+}
+
+/// What admission answered.
+#[must_use = "a refusal may be for the wrong reason"]
+pub struct Refusal(String);
+
+impl Refusal {
+    pub fn mentions(self, words: &[&str]) -> Result<()> {
+        for word in words {
+            ensure!(self.0.contains(word), "the refusal does not mention {word:?}: {}", self.0);
+        }
+        Ok(())
+    }
+}
