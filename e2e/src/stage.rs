@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::{Namespace, Pod, ServiceAccount};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
@@ -61,20 +61,23 @@ impl Stage {
 
     /// Applies an object in this namespace, as `kubectl apply --server-side --validate=false` does.
     pub async fn apply(&self, object: &Value) -> Result<Value> {
-        let name = object["metadata"]["name"].as_str().context("no metadata.name")?;
-        let params = PatchParams::apply("tidegate-e2e").force().validation_ignore();
-        Ok(json!(self.api_of(object)?.patch(name, &params, &Patch::Apply(object)).await?))
+        self.submit(object).await?.map_err(|Refusal(message)| anyhow!(message))
     }
 
     /// Fails unless admission refuses the workload.
     pub async fn refusal_of(&self, manifest: &Manifest) -> Result<Refusal> {
-        let Err(error) = self.apply(&manifest.workload).await else { bail!("it was admitted") };
-        match error.downcast()? {
-            kube::Error::Api(status) if status.code < 500 => {
-                self.journal.record(Note::Refused(status.message.clone()));
-                Ok(Refusal(status.message))
-            }
-            other => Err(other.into()),
+        let refusal = self.submit(&manifest.workload).await?.err().context("it was admitted")?;
+        self.journal.record(Note::Refused(refusal.0.clone()));
+        Ok(refusal)
+    }
+
+    async fn submit(&self, object: &Value) -> Result<Result<Value, Refusal>> {
+        let name = object["metadata"]["name"].as_str().context("no metadata.name")?;
+        let params = PatchParams::apply("tidegate-e2e").force().validation_ignore();
+        match self.api_of(object)?.patch(name, &params, &Patch::Apply(object)).await {
+            Ok(stored) => Ok(Ok(json!(stored))),
+            Err(kube::Error::Api(status)) if status.code < 500 => Ok(Err(Refusal(status.message))),
+            Err(error) => Err(error.into()),
         }
     }
 

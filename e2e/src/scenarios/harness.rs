@@ -54,11 +54,22 @@ async fn tags(stage: &Stage) -> Result<()> {
 }
 
 async fn outage(stage: &Stage) -> Result<()> {
-    let llm = stage.deploy(Manifest::example("bad-release")?).await?;
-    llm.rests(Done, &[V1.serving(1)]).await?;
-    let traffic = Traffic::start(stage, "llm-http").await?;
-    stage.evict("llm-0").await?;
-    llm.rests(Done, &[V1.serving(1)]).await?;
+    let pods = Observer::start(stage, "app=bare").await?;
+    let spec =
+        json!({ "selector": { "app": "bare" }, "ports": [{ "port": 80, "targetPort": 8080 }] });
+    let metadata = json!({ "name": "bare" });
+    stage
+        .apply(
+            &json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec }),
+        )
+        .await?;
+    stage.apply(&pod("first", "v1").workload).await?;
+    let traffic = Traffic::start(stage, "bare").await?;
+
+    stage.say("Replace the only pod, with a gap.").await;
+    stage.kubectl(&["delete", "pod", "first"]).await?;
+    stage.apply(&pod("second", "slow").workload).await?;
+    reaches(&pods, "second", "serving").await?;
 
     let report = traffic.lost_nothing().await.err().map(|error| error.to_string());
     ensure!(report.as_ref().is_some_and(|r| r.contains("requests failed")), "it said {report:?}");
