@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use tidegate_testbed::repository;
 
 use crate::Verdict::Done;
 use crate::{Manifest, Release, Scenario, Stage};
@@ -11,6 +12,7 @@ const EXAMPLES: [&str; 3] = ["bad-release", "blue-green", "subsets-of-clonesets"
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
+        Scenario::new("admission::kubectl_can_apply_every_example", every_example),
         Scenario::new("admission::a_leaderworkerset_is_stored_with_defaults", group_defaults),
         Scenario::new("admission::a_cloneset_is_stored_with_defaults", cloneset_defaults),
         Scenario::new("admission::a_uniteddeployment_is_stored_with_defaults", subset_defaults),
@@ -19,6 +21,11 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new("admission::a_misplaced_field_is_refused", misplaced_field),
         Scenario::new("admission::a_fractional_cpu_reaches_the_pod", fractional_cpu),
     ]
+}
+
+async fn every_example(stage: &Stage) -> Result<()> {
+    let examples = format!("--filename={}", repository().join("examples").display());
+    stage.kubectl(&["apply", "--dry-run=server", "--warnings-as-errors", &examples]).await.map(drop)
 }
 
 async fn group_defaults(stage: &Stage) -> Result<()> {

@@ -12,6 +12,7 @@ use crate::{Manifest, Observer, Scenario, Stage, Traffic};
 pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("harness::tags_act_alike_on_both_back_ends", tags),
+        Scenario::new("harness::a_pod_with_a_claim_runs", claim),
         Scenario::new("harness::the_client_notices_an_outage", outage).kind_only(),
         Scenario::new("harness::a_worker_can_await_its_leader", awaits_leader).kind_only(),
         Scenario::new("harness::a_node_fills_up_and_its_kubelet_can_fail", own_node).local_only(),
@@ -51,6 +52,20 @@ async fn tags(stage: &Stage) -> Result<()> {
     reaches(&pods, "missing", "ImagePullBackOff").await?;
     reaches(&pods, "crash", "CrashLoopBackOff").await?;
     pods.never_saw("the unready pod serves", |then| then.has("unready", |pod| pod.is_serving()))
+}
+
+async fn claim(stage: &Stage) -> Result<()> {
+    let pods = Observer::start(stage, "app=bare").await?;
+    let claim = json!({
+        "apiVersion": "v1",
+        "kind": "PersistentVolumeClaim",
+        "metadata": { "name": "data" },
+        "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Mi" } } },
+    });
+    let volumes = json!([{ "name": "data", "persistentVolumeClaim": { "claimName": "data" } }]);
+    stage.apply(&claim).await?;
+    stage.apply(&pod("user", "v1").set_in_pods("/volumes", volumes).workload).await?;
+    reaches(&pods, "user", "serving").await
 }
 
 async fn outage(stage: &Stage) -> Result<()> {
