@@ -132,6 +132,10 @@ impl<'a> Census<'a> {
         self.units.iter().filter(|unit| !unit.is_leaving())
     }
 
+    pub fn live_count(&self) -> u32 {
+        count(self.units).saturating_sub(count(&self.leaving))
+    }
+
     /// The replicas that are the target's to fill.
     pub fn seats(&self) -> u32 {
         let set_aside = count(&self.kept).saturating_add(count(&self.pinned));

@@ -3,7 +3,7 @@
 use crate::census::{Census, Member};
 use crate::pace::Pace;
 use crate::retire::Retired;
-use crate::{Action, Cause, Identity, Lifecycle, Replacement, Revision, count};
+use crate::{Action, Cause, Identity, Lifecycle, Replacement, Revision, Unit, count};
 
 /// The most units that one plan creates.
 pub const CREATE_BATCH: u32 = 500;
@@ -14,29 +14,39 @@ pub(crate) fn create(
     retired: &Retired,
     scaled_up: bool,
 ) -> Vec<Action> {
-    // A marked unit is made up for once it has gone, or if it cannot go until then.
-    let present = count(&census.old).saturating_add(retired.marked_removed);
+    let present = count(&census.old).saturating_add(retired.marked_in_seats);
     let stable = pace.least_old.saturating_sub(present).saturating_add(census.missing_kept);
     let allowance = pace.allowance.saturating_sub(retired.updated_in_place);
 
-    let mut nursery = Nursery::open(census, scaled_up);
     let useful = match census.goal.identity {
-        Identity::Ordinal => nursery.ordinal_places(stable, retired.left_to_replace),
+        Identity::Ordinal => {
+            let seated = count(census.live().filter(|unit| !census.is_spare(unit)));
+            let vacant = census.goal.replicas.saturating_sub(seated).saturating_sub(stable);
+            vacant.saturating_add(missing_surge(census, retired))
+        }
         Identity::Anonymous => {
             let new = count(&census.new).saturating_add(retired.updated_in_place);
             census.seats().saturating_sub(new)
         }
     };
+    let mut nursery = Nursery::open(census, scaled_up);
     nursery.add(census.stable, 0, stable);
     nursery.add(census.goal.target, stable, useful.min(allowance));
     nursery.actions
 }
 
+/// The ordinal surge units to add. An index that this plan frees is worth waiting for.
+fn missing_surge(census: &Census, retired: &Retired) -> u32 {
+    let spare = count(census.new.iter().filter(|unit| census.is_spare(unit)));
+    let wanted = retired.left_to_replace.min(census.budget.surge);
+    wanted.saturating_sub(spare).saturating_sub(retired.spares_removed)
+}
+
+/// Adds units as the ceiling, the batch and the scale-up limit allow.
 struct Nursery<'a> {
     census: &'a Census<'a>,
     scaled_up: bool,
-    /// The indices of live units, ascending. Empty if units are anonymous.
-    taken: Vec<u32>,
+
     /// The live units, with those added so far.
     live: u32,
     /// The leaving units that count against the ceiling.
@@ -46,34 +56,16 @@ struct Nursery<'a> {
 
 impl<'a> Nursery<'a> {
     fn open(census: &'a Census<'a>, scaled_up: bool) -> Self {
-        let mut taken = Vec::new();
-        if census.goal.identity == Identity::Ordinal {
-            taken.extend(census.live().map(|unit| unit.index));
-            taken.sort_unstable();
-            taken.dedup();
-        }
         let lingering = count(census.leaving.iter().filter(|unit| {
             unit.lifecycle != Lifecycle::Terminating
                 || census.goal.replacement == Replacement::TerminationComplete
         }));
-        let live = count(census.live());
-        Self { census, scaled_up, taken, live, lingering, actions: Vec::new() }
-    }
-
-    /// The vacant indices below R that `stable` creates leave over, and the surge that is missing.
-    fn ordinal_places(&self, stable: u32, left_to_replace: u32) -> u32 {
-        let census = self.census;
-        let replicas = census.goal.replicas;
-        let vacant = replicas - count(self.taken.iter().filter(|&&index| index < replicas));
-        let refilled = stable.saturating_sub(census.missing_kept);
-        let surge = left_to_replace.saturating_add(refilled).min(census.budget.surge);
-        let spare = count(census.new.iter().filter(|unit| census.is_spare(unit)));
-        vacant.saturating_sub(stable).saturating_add(surge.saturating_sub(spare))
+        Self { census, scaled_up, live: census.live_count(), lingering, actions: Vec::new() }
     }
 
     /// Adds up to `wanted` units, leaving the first `skipped` vacant indices to others.
     fn add(&mut self, revision: Revision, skipped: u32, wanted: u32) {
-        if wanted == 0 {
+        if wanted == 0 || self.live >= self.census.budget.ceiling {
             return;
         }
         let wanted = wanted.min(self.scale_up_room(revision));
@@ -86,7 +78,9 @@ impl<'a> Nursery<'a> {
     fn add_ordinal(&mut self, revision: Revision, skipped: u32, wanted: u32) {
         let mut leaving = self.census.leaving.clone();
         leaving.sort_unstable_by_key(|unit| unit.index);
-        let taken = std::mem::take(&mut self.taken);
+        let mut taken: Vec<_> = self.census.live().map(|unit| unit.index).collect();
+        taken.sort_unstable();
+        taken.dedup();
         for index in vacancies(&taken, skipped).take(wanted as usize) {
             // A replica waits for its own index rather than take another.
             match leaving.binary_search_by_key(&index, |unit| unit.index) {
@@ -95,7 +89,6 @@ impl<'a> Nursery<'a> {
                 Err(_) => break,
             }
         }
-        self.taken = taken;
     }
 
     fn add_anonymous(&mut self, revision: Revision, mut wanted: u32) {
@@ -134,7 +127,7 @@ impl<'a> Nursery<'a> {
     fn scale_up_room(&self, revision: Revision) -> u32 {
         let goal = self.census.goal;
         goal.scale_up_limit.map_or(u32::MAX, |limit| {
-            let starting = |unit: &&crate::Unit| unit.revision == revision && !unit.is_available();
+            let starting = |unit: &&Unit| unit.revision == revision && !unit.is_available();
             let starting = count(self.census.live().filter(starting));
             limit.rounded_up(goal.replicas).max(1).saturating_sub(starting)
         })

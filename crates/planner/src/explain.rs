@@ -67,13 +67,12 @@ fn remedy(census: &Census) -> Remedy {
         return Remedy::Delete { unit: broken.position };
     }
     let spare = census.new.iter().filter(|unit| census.is_spare(unit));
-    if !census.old.iter().chain(spare).any(|unit| unit.is_serving()) {
+    if !census.old.iter().chain(&census.marked).chain(spare).any(|unit| unit.is_serving()) {
         return Remedy::AddRoom;
     }
     let (goal, budget) = (census.goal, census.budget);
-    let capacity = census.rollout.map_or(0, |rollout| rollout.most_served).min(goal.replicas);
     let serving = count(census.live().filter(|unit| unit.is_serving()));
-    let needed = capacity.saturating_sub(serving.saturating_sub(1));
+    let needed = unavailable_to_spend_one(census, serving);
     if serving == 1 && budget.surge > 0 && goal.surge_first == SurgeFirst::Default {
         Remedy::AllowDowntime { max_unavailable: (needed > budget.unavailable).then_some(needed) }
     } else {
@@ -81,9 +80,22 @@ fn remedy(census: &Census) -> Remedy {
     }
 }
 
+/// The least maxUnavailable under which one of the `serving` units could go.
+fn unavailable_to_spend_one(census: &Census, serving: u32) -> u32 {
+    let Some(rollout) = census.rollout else { return 0 };
+    let capacity = rollout.most_served.min(census.goal.replicas);
+    let for_the_floor = capacity.saturating_sub(serving.saturating_sub(1));
+    if census.proven {
+        return for_the_floor;
+    }
+    let old_left = count(census.old.iter().filter(|unit| unit.is_serving())).saturating_sub(1);
+    let ceded = census.seats().saturating_sub(old_left);
+    for_the_floor.max(ceded.saturating_sub(rollout.added_replicas))
+}
+
 /// With every unit serving, only the scale-up limit can hold back a create.
 fn rationed(census: &Census) -> Option<Verdict> {
-    let unfinished = count(census.live()) != census.goal.replicas
+    let unfinished = census.live_count() != census.goal.replicas
         || !census.marked.is_empty()
         || has_work_left(census);
     maturing(census, |_| unfinished)

@@ -31,6 +31,7 @@ mod goal;
 mod memory;
 mod pace;
 mod retire;
+pub mod subsets;
 mod unit;
 mod verdict;
 

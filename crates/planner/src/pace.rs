@@ -54,15 +54,20 @@ impl Pace {
 
         // The seats that the target may take from the stable revision.
         let mut ceded = added.saturating_add(if surge_first { 0 } else { budget.unavailable });
-        if census.wait_expired() {
-            ceded = ceded.min(goal.replicas.saturating_sub(budget.floor));
+        if census.wait_expired() && budget.floor > 0 {
+            // A last unit that the floor protects comes back on stable if it is lost.
+            ceded = ceded.min(goal.replicas.saturating_sub(1));
         }
-        let on_target = count(census.live().filter(|unit| unit.revision == goal.target));
+        let trial = ceded.saturating_add(budget.surge);
+        // New units that a raised partition has overtaken use up the trial, but fill no seat.
+        let on_target = |unit: &Unit| unit.revision == goal.target;
+        let overtaken = count(census.kept.iter().filter(|unit| on_target(unit)));
+        ceded = ceded.min(trial.saturating_sub(overtaken));
         Self {
             stage: Stage::Trial,
             most_old: census.seats().saturating_sub(ceded),
             least_old: census.seats().saturating_sub(ceded.max(seated_new(census))),
-            allowance: ceded.saturating_add(budget.surge).saturating_sub(on_target),
+            allowance: trial.saturating_sub(count(census.live().filter(|unit| on_target(unit)))),
             replace_floor: if surge_first { goal.replicas } else { budget.floor },
         }
     }

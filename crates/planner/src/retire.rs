@@ -1,7 +1,7 @@
 //! Chooses the units to remove or update in place. Nothing else takes a unit down.
 
 use crate::census::{Census, Member};
-use crate::pace::Pace;
+use crate::pace::{Pace, Stage};
 use crate::{Action, Cause, Identity, Unit, UpdateMethod, count};
 
 /// The units that a plan takes down, and what that leaves for it to create.
@@ -9,7 +9,9 @@ use crate::{Action, Cause, Identity, Unit, UpdateMethod, count};
 pub(crate) struct Retired {
     pub actions: Vec<Action>,
     pub updated_in_place: u32,
-    pub marked_removed: u32,
+    pub spares_removed: u32,
+    /// The marked units that stable does not make up for yet.
+    pub marked_in_seats: u32,
     /// The units that are still to be replaced after this plan, spare ones aside.
     pub left_to_replace: u32,
 }
@@ -17,8 +19,14 @@ pub(crate) struct Retired {
 pub(crate) fn retire(census: &Census, pace: &Pace) -> Retired {
     let mut ledger = Ledger::open(census, pace);
     let marked = ledger.remove_marked();
+    // In a trial, a marked unit that cannot go yet waits for the target like any old one: a stable
+    // stand-in would take the target's surge slot.
+    let waits = |unit: &&Member| pace.stage == Stage::Trial && unit.revision != census.goal.target;
+    let waiting = count(marked.iter().filter(waits));
+    ledger.retired.marked_in_seats = count(&census.marked) - count(&marked) + waiting;
+
     let old = ledger.scale_in_old();
-    let old = ledger.replace_old(old);
+    let old = ledger.replace_old(old, pace.most_old.saturating_sub(waiting));
     ledger.retired.left_to_replace =
         count(old.iter().chain(&marked).filter(|unit| !census.is_spare(unit)));
     ledger.trim_new();
@@ -32,6 +40,8 @@ struct Ledger<'a> {
     live: u32,
     serving: u32,
     counting: u32,
+    /// What the removals so far have relied on to count, and later ones must leave.
+    relied_on: u32,
     retired: Retired,
 }
 
@@ -40,9 +50,10 @@ impl<'a> Ledger<'a> {
         Self {
             census,
             pace,
-            live: count(census.live()),
-            serving: count(census.live().filter(|unit| unit.is_serving())),
-            counting: count(census.live().filter(|unit| census.counts(unit))),
+            live: census.live_count(),
+            serving: count(census.units.iter().filter(|unit| unit.is_serving())),
+            counting: count(census.units.iter().filter(|unit| census.counts(unit))),
+            relied_on: 0,
             retired: Retired::default(),
         }
     }
@@ -53,7 +64,7 @@ impl<'a> Ledger<'a> {
         let mut marked = census.marked.clone();
         marked.sort_by_cached_key(|unit| self.scale_in_order(unit));
         marked.retain(|unit| !self.remove(unit, census.budget.floor, Cause::Marked));
-        self.retired.marked_removed = count(&census.marked) - count(&marked);
+
         marked
     }
 
@@ -65,11 +76,13 @@ impl<'a> Ledger<'a> {
         old
     }
 
-    /// Makes way for the target as far as the pace allows, and returns the units that stay.
-    fn replace_old(&mut self, mut old: Vec<Member<'a>>) -> Vec<Member<'a>> {
+    /// Makes way for the target until `most` outdated units are left, and returns those that stay.
+    fn replace_old(&mut self, mut old: Vec<Member<'a>>, most: u32) -> Vec<Member<'a>> {
         let (census, pace) = (self.census, self.pace);
-        let mut due = count(&old).saturating_sub(pace.most_old);
-        old.sort_by_cached_key(|unit| self.order(unit, unit.update_rank));
+        let mut due = count(&old).saturating_sub(most);
+        if due > 0 {
+            old.sort_by_cached_key(|unit| self.order(unit, unit.update_rank));
+        }
         old.retain(|unit| {
             let goes = (due > 0 || pace.discards(census, unit)) && self.replace(unit);
             due = due.saturating_sub(goes.into());
@@ -98,16 +111,17 @@ impl<'a> Ledger<'a> {
     /// An ordinal surge unit stays until the units that it covers for count.
     fn spares_wanted(&self, spare: &[Member]) -> u32 {
         let census = self.census;
-        let mut wanted = self.retired.left_to_replace;
-        if census.rollout.is_some() {
-            // After the wait, surge neither holds room that a replica needs nor queues for it.
-            let starved = |unit: &Unit| census.wait_expired() && !unit.has_room();
-            let settled = |unit: &&Member| census.counts(unit) || starved(unit);
-            let seated = census.new.iter().filter(|unit| !census.is_spare(unit));
-            let uncovered = census.seats().saturating_sub(count(seated.filter(settled)));
-            wanted = wanted.max(uncovered.min(count(spare.iter().filter(|unit| !starved(unit)))));
+        let seated = || census.new.iter().filter(|unit| !census.is_spare(unit));
+        // After the wait, surge neither holds room that a replica needs nor queues for it.
+        let starved = |unit: &Member| census.wait_expired() && !unit.has_room();
+        let mut covering = 0;
+        if census.rollout.is_some() && !seated().any(starved) {
+            let settled = count(seated().filter(|unit| census.counts(unit)));
+            let useful = count(spare.iter().filter(|unit| !starved(unit)));
+            covering = census.seats().saturating_sub(settled).min(useful);
         }
-        wanted.min(census.budget.surge)
+        let to_replace = self.retired.left_to_replace.max(self.pace.least_old);
+        covering.max(to_replace).min(census.budget.surge)
     }
 
     /// Removes up to `excess` of `units`, which nothing will replace, as the floor allows.
@@ -149,6 +163,7 @@ impl<'a> Ledger<'a> {
         let spent = self.spend(unit, must_count);
         if spent {
             self.live = self.live.saturating_sub(1);
+            self.retired.spares_removed += u32::from(self.census.is_spare(unit));
             self.retired.actions.push(Action::Remove { unit: unit.position, cause });
         }
         spent
@@ -159,12 +174,15 @@ impl<'a> Ledger<'a> {
         if !unit.is_serving() {
             return true;
         }
-        let counts = self.census.counts(unit);
+        let (counts, must_count) = (self.census.counts(unit), must_count.max(self.relied_on));
         if self.serving <= self.census.budget.floor || (counts && self.counting <= must_count) {
             return false;
         }
         self.serving -= 1;
         self.counting -= u32::from(counts);
+        if counts {
+            self.relied_on = must_count;
+        }
         true
     }
 

@@ -65,7 +65,7 @@ pub enum Blocker {
 pub enum Remedy {
     /// Nothing else: this workload has no room to give up.
     AddRoom,
-    /// Delete this outdated unit, which holds room and does not serve.
+    /// Delete this outdated unit, unless it is only starting: it holds room and does not serve.
     Delete { unit: usize },
     /// Raise maxUnavailable `to` this count.
     RaiseMaxUnavailable { to: u32 },
@@ -147,7 +147,7 @@ impl fmt::Display for Remedy {
         f.write_str("add capacity or change the template")?;
         match self {
             Self::AddRoom => Ok(()),
-            Self::Delete { .. } => f.write_str(", or delete the old replica that is not serving"),
+            Self::Delete { .. } => f.write_str(", or delete the old replica if it is broken"),
             Self::RaiseMaxUnavailable { to } => write!(f, ", or raise maxUnavailable to {to}"),
             Self::AllowDowntime { max_unavailable } => {
                 f.write_str(", or accept downtime: set the surge-first timeout")?;

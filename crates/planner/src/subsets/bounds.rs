@@ -1,0 +1,126 @@
+//! Allocation that fills the subsets in list order, between their minimums and maximums.
+//!
+//! A percentage seldom comes to a whole number. It aims at the nearest, and lets the one on the
+//! other side stand, so that a change of the total need not move a replica between subsets.
+
+use super::{Room, Subset, narrow, sum};
+use crate::Amount;
+
+/// A bound, as whole numbers.
+#[derive(Clone, Copy)]
+struct Bound {
+    down: u32,
+    nearest: u32,
+    up: u32,
+}
+
+impl Bound {
+    fn of(amount: Amount, total: u32) -> Self {
+        let nearest = match amount {
+            Amount::Count(count) => count,
+            Amount::Percent(percent) => narrow((u64::from(percent) * u64::from(total) + 50) / 100),
+        };
+        Self { down: amount.rounded_down(total), nearest, up: amount.rounded_up(total) }
+    }
+}
+
+/// A subset while it is being filled.
+struct Vessel {
+    min: Bound,
+    max: Bound,
+    current: u32,
+    /// The most that it has room for.
+    room: u32,
+    count: u32,
+}
+
+struct Filling {
+    vessels: Vec<Vessel>,
+    left: u32,
+}
+
+impl Filling {
+    fn new(total: u32, subsets: &[Subset]) -> Self {
+        let vessel = |subset: &Subset| Vessel {
+            min: Bound::of(subset.min.unwrap_or(Amount::Count(0)), total),
+            max: Bound::of(subset.max.unwrap_or(Amount::Count(u32::MAX)), total),
+            current: subset.current,
+            room: match subset.room {
+                Room::Open => u32::MAX,
+                Room::Full { holds } => holds.min(subset.current),
+            },
+            count: 0,
+        };
+        Self { vessels: subsets.iter().map(vessel).collect(), left: total }
+    }
+
+    /// Raises each subset in turn to its `level`, while replicas last.
+    fn raise(mut self, level: impl Fn(&Vessel) -> u32) -> Self {
+        for vessel in &mut self.vessels {
+            let added = level(vessel).saturating_sub(vessel.count).min(self.left);
+            vessel.count += added;
+            self.left -= added;
+        }
+        self
+    }
+
+    /// Grants the minimums, and leaves what is `kept` where it is, as far as the bounds allow.
+    fn keep(self, kept: impl Fn(&Vessel) -> u32) -> Self {
+        self.raise(|vessel| vessel.min.down)
+            .raise(|vessel| kept(vessel).min(vessel.min.nearest))
+            .raise(|vessel| kept(vessel).min(vessel.max.nearest))
+            .raise(|vessel| kept(vessel).min(vessel.max.up.max(vessel.min.up)))
+            .raise(|vessel| vessel.min.nearest)
+    }
+
+    /// Like [`Self::raise`], but what a subset has no room for is not taken from what is left.
+    fn reserve(mut self, level: impl Fn(&Vessel) -> u32) -> Self {
+        for vessel in &mut self.vessels {
+            let raised = level(vessel).clamp(vessel.count, vessel.count.saturating_add(self.left));
+            self.left -= raised.min(vessel.room) - vessel.count.min(vessel.room);
+            vessel.count = raised;
+        }
+        self
+    }
+
+    /// Whether no subset has more than its minimum while an earlier one could take more.
+    fn is_in_order(&self) -> bool {
+        let from_first_gap =
+            self.vessels.iter().skip_while(|vessel| vessel.count >= vessel.max.down);
+        from_first_gap.skip(1).all(|vessel| vessel.count <= vessel.min.up)
+    }
+
+    fn counts(&self) -> Vec<u32> {
+        self.vessels.iter().map(|vessel| vessel.count).collect()
+    }
+}
+
+pub(super) fn in_order(total: u32, subsets: &[Subset]) -> Vec<u32> {
+    let keeping = |kept: fn(&Vessel) -> u32| {
+        Filling::new(total, subsets).keep(kept).raise(|vessel| vessel.max.nearest)
+    };
+    let from_current = keeping(|vessel| vessel.current);
+    if from_current.is_in_order() { from_current.counts() } else { keeping(|_| 0).counts() }
+}
+
+pub(super) fn overflowing(total: u32, subsets: &[Subset]) -> Vec<u32> {
+    Filling::new(total, subsets)
+        .keep(|vessel| vessel.current.min(vessel.room))
+        .raise(|vessel| vessel.max.nearest.min(vessel.room))
+        // There is no room anywhere. The demand stays, where a node autoscaler can see it.
+        .raise(|vessel| vessel.max.nearest.min(vessel.current))
+        .raise(|vessel| vessel.max.nearest)
+        .counts()
+}
+
+pub(super) fn with_stand_ins(total: u32, subsets: &[Subset]) -> Vec<u32> {
+    if subsets.iter().all(|subset| subset.room == Room::Open) {
+        return in_order(total, subsets);
+    }
+    let mut filling = Filling::new(total, subsets)
+        .reserve(|vessel| vessel.min.nearest)
+        .reserve(|vessel| vessel.max.nearest.min(vessel.current.max(vessel.room)));
+    // Where every subset is full, the reserved replicas are the demand.
+    filling.left = narrow(u64::from(total).saturating_sub(sum(filling.counts())));
+    filling.raise(|vessel| vessel.max.nearest).counts()
+}

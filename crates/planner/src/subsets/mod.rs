@@ -1,0 +1,23 @@
+//! One total over several workloads.
+//!
+//! [`allocate`] says how many replicas each subset should have, [`hand_over`] how many each child
+//! may have on the way there, and [`take_turns`] which children may roll, and how fast.
+
+mod allocation;
+mod bounds;
+mod handover;
+mod shares;
+mod turns;
+
+pub use allocation::{Room, Scheduling, Subset, allocate};
+pub use handover::{Holder, Holding, ScaleIn, hand_over};
+pub use turns::{Allowance, Change, Roller, Turn, Turns, take_turns};
+
+/// A sum of replicas, which may be more than any one count can hold.
+fn sum(counts: impl IntoIterator<Item = u32>) -> u64 {
+    counts.into_iter().map(u64::from).sum()
+}
+
+fn narrow(count: u64) -> u32 {
+    u32::try_from(count).unwrap_or(u32::MAX)
+}
