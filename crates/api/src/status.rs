@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Count, Findings};
+use crate::{Count, Findings, is_default};
 
 /// What tidegate makes of the workload, and what it remembers of the rollout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -15,12 +15,42 @@ pub struct RolloutStatus {
     pub reason: String,
     /// Why, down to the cause.
     pub message: String,
-    /// The revision on which lost capacity comes back while a newer one is unproven.
+    /// The hash of the revision on which lost capacity comes back while a newer one is unproven.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stable_revision: Option<String>,
-    /// When the work under way began, or last got further. The progress deadline runs from here.
+    /// The replicas wanted at the last look, which tells how many an edit added.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed_replicas: Count,
+    /// The rollout under way.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_progress_time: Option<Time>,
+    pub current: Option<CurrentRollout>,
+    /// How far the work under way has got. Kept only if there is a progress deadline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CurrentRollout {
+    /// The hash of the revision that it rolls to.
+    pub revision: String,
+    /// The replicas that came with the edit, which may start on an unproven revision.
+    pub added_replicas: Count,
+    /// The most replicas that have served at once.
+    pub most_served: Count,
+    /// Whether its wait for room has run out.
+    pub wait_expired: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    /// The hash of the revision wanted.
+    pub revision: String,
+    /// The most replicas of it that have been ready at once.
+    pub most_ready: Count,
+    /// When either last changed. The deadline runs from here.
+    pub time: Time,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

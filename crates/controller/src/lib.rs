@@ -1,11 +1,38 @@
 //! Observe, plan, act, report: one loop for every kind.
+//!
+//! Watches fill a [`cache`] per resource and wake the workload that an object belongs to. Each
+//! workload has a task ([`dispatch`]) that runs one pass ([`reconcile`]) after another. A pass
+//! reads the caches, and a kind's module decides, as a pure function, on a status and on some
+//! [`step`]s. The status is stored first, as it holds the planner's memory; then the steps are
+//! taken ([`act`]).
+
+mod act;
+mod cache;
+mod clock;
+mod clone_set;
+mod cluster;
+mod dispatch;
+mod event;
+mod failure;
+mod history;
+mod json;
+mod leader_worker_set;
+mod metrics;
+mod pod;
+mod reconcile;
+mod rollout;
+mod step;
+mod workload;
 
 use std::time::Duration;
 
 use tidegate_api::Kind;
+use tokio::task::JoinSet;
+
+use crate::{cluster::Cluster, dispatch::serve, metrics::Metrics};
 
 /// What holds for every workload.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// The APIs to serve.
     pub kinds: Vec<Kind>,
@@ -25,9 +52,30 @@ pub enum GangScheduler {
 pub enum Error {
     #[error("cannot register the controller's metrics: {0}")]
     Metrics(#[from] prometheus::Error),
+    #[error("a part of the controller stopped: {0}")]
+    Stopped(#[from] tokio::task::JoinError),
 }
 
 /// Reconciles the workloads until this future is dropped.
-pub async fn run(_: kube::Client, _: Settings, _: &prometheus::Registry) -> Result<(), Error> {
-    std::future::pending().await
+pub async fn run(
+    client: kube::Client,
+    settings: Settings,
+    registry: &prometheus::Registry,
+) -> Result<(), Error> {
+    let cluster = Cluster::new(client, Metrics::register(registry)?);
+    let mut kinds = JoinSet::new();
+    for kind in &settings.kinds {
+        let (cluster, settings) = (cluster.clone(), settings.clone());
+        match kind {
+            Kind::LeaderWorkerSet => {
+                kinds.spawn(serve::<leader_worker_set::LeaderWorkerSets>(cluster, settings))
+            }
+            Kind::CloneSet => kinds.spawn(serve::<clone_set::CloneSets>(cluster, settings)),
+            Kind::UnitedDeployment => continue,
+        };
+    }
+    match kinds.join_next().await {
+        Some(stopped) => Ok(stopped??),
+        None => std::future::pending().await,
+    }
 }

@@ -286,21 +286,63 @@ spec:
               rollout:
                 description: What tidegate makes of the workload, and what it remembers of the rollout.
                 properties:
-                  lastProgressTime:
-                    description: >-
-                      When the work under way began, or last got further. The progress deadline runs
-                      from here.
-                    format: date-time
+                  current:
+                    description: The rollout under way.
                     nullable: true
-                    type: string
+                    properties:
+                      addedReplicas:
+                        description: The replicas that came with the edit, which may start on an unproven revision.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      mostServed:
+                        description: The most replicas that have served at once.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      revision:
+                        description: The hash of the revision that it rolls to.
+                        type: string
+                      waitExpired:
+                        description: Whether its wait for room has run out.
+                        type: boolean
+                    type: object
                   message:
                     description: Why, down to the cause.
                     type: string
+                  observedReplicas:
+                    description: The replicas wanted at the last look, which tells how many an edit added.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  progress:
+                    description: How far the work under way has got. Kept only if there is a progress deadline.
+                    nullable: true
+                    properties:
+                      mostReady:
+                        description: The most replicas of it that have been ready at once.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      revision:
+                        description: The hash of the revision wanted.
+                        type: string
+                      time:
+                        description: When either last changed. The deadline runs from here.
+                        format: date-time
+                        type: string
+                    required:
+                    - mostReady
+                    - revision
+                    - time
+                    type: object
                   reason:
                     description: Why, as one word.
                     type: string
                   stableRevision:
-                    description: The revision on which lost capacity comes back while a newer one is unproven.
+                    description: >-
+                      The hash of the revision on which lost capacity comes back while a newer one is
+                      unproven.
                     nullable: true
                     type: string
                   verdict:

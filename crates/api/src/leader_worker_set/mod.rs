@@ -88,13 +88,27 @@ impl LeaderWorkerTemplate {
     }
 
     pub fn leader_requests_tpus(&self) -> bool {
-        containers_mut(&mut self.leader().spec()).any(|container| requests_tpus(container))
+        has_tpu_container(self.leader())
+    }
+
+    fn requests_tpus(&self) -> bool {
+        self.leader_requests_tpus() || has_tpu_container(&self.worker_template)
+    }
+
+    /// Kueue's mark on the templates of a set that it manages.
+    pub fn kueue_parent(&self) -> Option<String> {
+        let mark =
+            |template: &Template| template.annotations().remove(keys::KUEUE_SUSPENDING_PARENT);
+        mark(&self.worker_template).or_else(|| mark(self.leader()))
     }
 
     pub fn is_under_kueue(&self) -> bool {
-        let is_marked = |t: &Template| t.annotations().contains_key(keys::KUEUE_SUSPENDING_PARENT);
-        is_marked(self.leader()) || is_marked(&self.worker_template)
+        self.kueue_parent().is_some()
     }
+}
+
+fn has_tpu_container(template: &Template) -> bool {
+    containers_mut(&mut template.spec()).any(|container| requests_tpus(container))
 }
 
 pub fn requests_tpus(container: &Value) -> bool {

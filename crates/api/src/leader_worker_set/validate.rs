@@ -13,6 +13,7 @@ use crate::{
 const TEMPLATE: &str = "spec.leaderWorkerTemplate";
 const ROLLING: &str = "spec.rolloutStrategy.rollingUpdateConfiguration";
 const MAX_REPLICAS: u32 = 1_000_000;
+const MAX_TPU_GROUP: u32 = 4096;
 
 impl WorkloadSpec for LeaderWorkerSetSpec {
     const KIND: Kind = Kind::LeaderWorkerSet;
@@ -33,6 +34,12 @@ impl WorkloadSpec for LeaderWorkerSetSpec {
                     .refuse("spec.replicas", format!("must be at most {most} with size {size}"));
             }
             Some(_) => check_subgroups(&self.leader_worker_template, findings),
+        }
+        if size > MAX_TPU_GROUP && self.leader_worker_template.requests_tpus() {
+            let message = format!(
+                "must be at most {MAX_TPU_GROUP} with TPUs, as a variable lists every host"
+            );
+            findings.refuse(format!("{TEMPLATE}.size"), message);
         }
         self.check_topology(metadata, findings);
     }

@@ -1,0 +1,181 @@
+//! The cached objects of one resource by workload, and how far each workload may trust them.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use super::{Cached, Key, Version};
+
+pub type ByName<T> = BTreeMap<String, Arc<Cached<T>>>;
+
+/// What a write leads the cache to expect.
+#[derive(Debug)]
+pub enum Expectation {
+    /// The watch will reach this version.
+    Version(Version),
+    /// This object will be terminating, or gone.
+    Deletion { name: String, uid: String },
+    /// Anything: the outcome is unknown, or the API server contradicted the cache.
+    Unknown,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Trust {
+    Current,
+    Behind,
+    Lost,
+}
+
+pub struct Index<T> {
+    objects: HashMap<Key, ByName<T>>,
+    /// The workload that each object was last filed under, by namespace and name.
+    homes: HashMap<Key, Key>,
+    seen: Version,
+    expected: HashMap<Key, Vec<Expectation>>,
+}
+
+impl<T> Default for Index<T> {
+    fn default() -> Self {
+        let (objects, homes, expected) = Default::default();
+        Self { objects, homes, seen: Version::default(), expected }
+    }
+}
+
+impl<T> Index<T> {
+    pub fn objects(&self, key: &Key) -> impl Iterator<Item = &Arc<Cached<T>>> {
+        self.objects.get(key).into_iter().flat_map(BTreeMap::values)
+    }
+
+    /// Files the object `id` under a workload, or drops it. Returns the workloads that this touches.
+    pub fn update(&mut self, id: Key, version: Version, now: Option<(Key, Cached<T>)>) -> Vec<Key> {
+        self.seen = self.seen.max(version);
+        let mut touched = Vec::from_iter(self.homes.remove(&id));
+        for home in &touched {
+            let siblings = self.objects.entry(home.clone()).or_default();
+            siblings.remove(&id.name);
+            if siblings.is_empty() {
+                self.objects.remove(home);
+            }
+        }
+        if let Some((home, object)) = now {
+            self.objects.entry(home.clone()).or_default().insert(id.name.clone(), Arc::new(object));
+            self.homes.insert(id, home.clone());
+            touched.push(home);
+            touched.dedup();
+        }
+        touched
+    }
+
+    /// Takes over a fresh list, which tells of no deletions. Returns every workload, old and new.
+    pub fn replace(&mut self, listed: Self) -> Vec<Key> {
+        let touched = self.objects.keys().chain(listed.objects.keys()).cloned().collect();
+        (self.objects, self.homes, self.seen) = (listed.objects, listed.homes, listed.seen);
+        touched
+    }
+
+    pub fn expect(&mut self, key: &Key, expectation: Expectation) {
+        self.expected.entry(key.clone()).or_default().push(expectation);
+    }
+
+    pub fn forget_expectations(&mut self, key: &Key) {
+        self.expected.remove(key);
+    }
+
+    pub fn trust(&self, key: &Key) -> Trust {
+        let expected = self.expected.get(key).map_or(&[][..], Vec::as_slice);
+        if expected.iter().any(|expectation| matches!(expectation, Expectation::Unknown)) {
+            Trust::Lost
+        } else if expected.iter().rev().all(|expectation| self.is_met(key, expectation)) {
+            Trust::Current
+        } else {
+            Trust::Behind
+        }
+    }
+
+    /// Trusts the cache again if it holds just what the API server does.
+    pub fn compare(&mut self, key: &Key, actual: &ByName<T>) {
+        self.forget_expectations(key);
+        let cached = self.objects(key).map(|object| &object.meta);
+        if !cached.eq(actual.values().map(|object| &object.meta)) {
+            self.expect(key, Expectation::Unknown);
+        }
+    }
+
+    fn is_met(&self, key: &Key, expectation: &Expectation) -> bool {
+        match expectation {
+            Expectation::Version(version) => self.seen >= *version,
+            Expectation::Deletion { name, uid } => {
+                let object = self.objects.get(key).and_then(|objects| objects.get(name));
+                object.is_none_or(|object| object.meta.uid != *uid || object.meta.is_terminating())
+            }
+            Expectation::Unknown => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cache::Meta;
+
+    fn key(name: &str) -> Key {
+        Key { namespace: "default".into(), name: name.into() }
+    }
+
+    fn version(number: u32) -> Version {
+        Version::read(Some(&number.to_string()))
+    }
+
+    fn pod(number: u32) -> Cached<()> {
+        let (name, uid) = ("pod".into(), "uid".into());
+        Cached { meta: Meta { name, uid, version: version(number), ..Meta::default() }, record: () }
+    }
+
+    fn see(index: &mut Index<()>, workload: &str, number: u32) -> Vec<Key> {
+        index.update(key("pod"), version(number), Some((key(workload), pod(number))))
+    }
+
+    #[test]
+    fn a_writer_is_behind_until_the_watch_shows_its_write() {
+        let mut index = Index::default();
+        see(&mut index, "web", 9);
+        index.expect(&key("web"), Expectation::Version(version(10)));
+        assert_eq!(index.trust(&key("web")), Trust::Behind);
+        assert_eq!(index.trust(&key("other")), Trust::Current);
+
+        see(&mut index, "web", 10);
+        assert_eq!(index.trust(&key("web")), Trust::Current);
+
+        index.expect(&key("web"), Expectation::Deletion { name: "pod".into(), uid: "uid".into() });
+        see(&mut index, "web", 11);
+        assert_eq!(index.trust(&key("web")), Trust::Behind);
+
+        index.update(key("pod"), version(12), None);
+        assert_eq!(index.trust(&key("web")), Trust::Current);
+    }
+
+    #[test]
+    fn lost_trust_returns_only_when_the_cache_agrees_with_the_api_server() {
+        let mut index = Index::default();
+        let actual = ByName::from([("pod".into(), Arc::new(pod(5)))]);
+        see(&mut index, "web", 4);
+        index.compare(&key("web"), &actual);
+        assert_eq!(index.trust(&key("web")), Trust::Lost);
+
+        see(&mut index, "web", 5);
+        index.compare(&key("web"), &actual);
+        assert_eq!(index.trust(&key("web")), Trust::Current);
+    }
+
+    #[test]
+    fn a_workload_is_told_of_an_object_that_it_loses() {
+        let mut index = Index::default();
+        see(&mut index, "old", 1);
+        assert_eq!(see(&mut index, "new", 2), [key("old"), key("new")]);
+        assert_eq!(index.objects(&key("old")).count(), 0);
+
+        assert_eq!(index.replace(Index::default()), [key("new")]);
+        assert_eq!(index.objects(&key("new")).count(), 0);
+    }
+}

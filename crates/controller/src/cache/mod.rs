@@ -1,0 +1,93 @@
+//! Watched objects, as small records indexed by workload.
+//!
+//! A workload never gets a view that lacks one of its own writes. The cache waits for the watch
+//! to show them and, if the watch stays silent, reads from the API server.
+
+mod index;
+mod object;
+mod scope;
+mod watches;
+
+use std::{sync::Arc, time::Duration};
+
+use kube::core::DynamicObject;
+use tokio::sync::watch;
+
+pub use index::Expectation;
+use index::{ByName, Index, Trust};
+pub use object::{Cached, Key, Meta, Record, Tie, Version, annotation, controller, label};
+pub use scope::Scope;
+pub use watches::{Ledger, Watches};
+
+use crate::cluster::{ApiError, Cluster, PAGE_SIZE, Resource};
+
+const WATCH_PATIENCE: Duration = Duration::from_secs(2);
+
+/// One workload's objects of one resource, in the order of their names.
+pub type View<T> = Vec<Arc<Cached<T>>>;
+
+pub fn named<'a, T>(view: &'a View<T>, name: &str) -> Option<&'a Cached<T>> {
+    let position = view.binary_search_by(|object| object.meta.name.as_str().cmp(name)).ok()?;
+    view.get(position).map(AsRef::as_ref)
+}
+
+pub struct Cache<T> {
+    cluster: Cluster,
+    resource: Resource,
+    scope: Scope,
+    index: watch::Sender<Index<T>>,
+}
+
+impl<T: Record> Cache<T> {
+    /// The workload's objects, with every write that it has made.
+    pub async fn view(&self, key: &Key) -> Result<View<T>, ApiError> {
+        let mut index = self.index.subscribe();
+        let caught_up = async {
+            let index = index.wait_for(|index| index.trust(key) != Trust::Behind).await.ok()?;
+            (index.trust(key) == Trust::Current).then(|| index.objects(key).cloned().collect())
+        };
+        match tokio::time::timeout(WATCH_PATIENCE, caught_up).await {
+            Ok(Some(view)) => {
+                self.quietly(|index| index.forget_expectations(key));
+                Ok(view)
+            }
+            Ok(None) | Err(_) => self.read_through(key).await,
+        }
+    }
+
+    /// The workload's objects, from the API server.
+    pub async fn read_through(&self, key: &Key) -> Result<View<T>, ApiError> {
+        let mut query = self.scope.query(key).limit(PAGE_SIZE);
+        let mut actual = ByName::new();
+        loop {
+            let page = self.cluster.list(self.resource, &key.namespace, &query).await?;
+            let own = page.items.iter().filter_map(|object| self.file(object));
+            for (_, object) in own.filter(|(home, _)| home == key) {
+                actual.insert(object.meta.name.clone(), Arc::new(object));
+            }
+            query.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if query.continue_token.is_none() {
+                break;
+            }
+        }
+        self.quietly(|index| index.compare(key, &actual));
+        Ok(actual.into_values().collect())
+    }
+
+    /// What the watch last showed, which may lack recent writes.
+    pub fn peek(&self, key: &Key) -> View<T> {
+        self.index.borrow().objects(key).cloned().collect()
+    }
+
+    fn file(&self, object: &DynamicObject) -> Option<(Key, Cached<T>)> {
+        Some((self.scope.key(&object.metadata)?, Cached::read(object)?))
+    }
+
+    /// Changes the index without waking those who wait for the watch.
+    fn quietly(&self, change: impl FnOnce(&mut Index<T>)) {
+        self.index.send_if_modified(|index| {
+            change(index);
+            false
+        });
+    }
+}

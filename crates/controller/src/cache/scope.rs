@@ -1,0 +1,50 @@
+use kube::{api::ListParams, core::ObjectMeta};
+use tidegate_api::Kind;
+
+use super::{Key, controller, label};
+
+/// Which objects of a resource are watched, and the workload that each belongs to.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    /// All of them: they are the workloads.
+    Itself,
+    /// Those with this label, which holds the workload's name.
+    NamedBy(&'static str),
+    /// Those with this label, which belong to the workload of this kind that controls them. An
+    /// orphan's name tells: it ends in `<workload>-<the label's value>`.
+    SuffixedBy(&'static str, Kind),
+}
+
+impl Scope {
+    pub(super) fn label(self) -> Option<&'static str> {
+        match self {
+            Self::Itself => None,
+            Self::NamedBy(label) | Self::SuffixedBy(label, _) => Some(label),
+        }
+    }
+
+    pub(super) fn key(self, metadata: &ObjectMeta) -> Option<Key> {
+        let own_name = metadata.name.as_deref()?;
+        let name = match self {
+            Self::Itself => own_name,
+            Self::NamedBy(key) => label(metadata, key)?,
+            Self::SuffixedBy(key, kind) => {
+                match controller(metadata.owner_references.as_deref().unwrap_or_default()) {
+                    Some(owner) => (owner.kind == kind.resource().kind).then_some(&owner.name)?,
+                    None => own_name.strip_suffix(label(metadata, key)?)?.strip_suffix('-')?,
+                }
+            }
+        };
+        Some(Key { namespace: metadata.namespace.clone()?, name: name.into() })
+    }
+
+    /// A query that finds at least the objects of this workload.
+    pub(super) fn query(self, key: &Key) -> ListParams {
+        let all = ListParams::default();
+        match self {
+            Self::Itself => all.fields(&format!("metadata.name={}", key.name)),
+            Self::NamedBy(label) => all.labels(&format!("{label}={}", key.name)),
+            Self::SuffixedBy(label, _) => all.labels(label),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Keeps the caches of one kind filled.
+
+use std::{collections::HashMap, mem, pin::pin, sync::Arc};
+
+use futures::StreamExt;
+use kube::{
+    core::DynamicObject,
+    runtime::{
+        WatchStreamExt,
+        watcher::{Config, Event, watcher},
+    },
+};
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    task::{JoinError, JoinSet},
+};
+use tracing::warn;
+
+use super::{Cache, Expectation, Index, Key, Record, Scope, Version};
+use crate::cluster::{Cluster, PAGE_SIZE, Resource};
+
+/// The running watches. Each change wakes the workload that it belongs to.
+pub struct Watches {
+    cluster: Cluster,
+    wake: mpsc::UnboundedSender<Key>,
+    ledger: Ledger,
+    first_lists: Vec<oneshot::Receiver<()>>,
+    tasks: JoinSet<()>,
+}
+
+impl Watches {
+    pub fn new(cluster: Cluster, wake: mpsc::UnboundedSender<Key>) -> Self {
+        let (ledger, first_lists, tasks) = Default::default();
+        Self { cluster, wake, ledger, first_lists, tasks }
+    }
+
+    /// Starts a watch. A kind has at most one for each resource.
+    pub fn add<T: Record>(&mut self, resource: Resource, scope: Scope) -> Arc<Cache<T>> {
+        let index = watch::Sender::default();
+        let cache = Arc::new(Cache { cluster: self.cluster.clone(), resource, scope, index });
+        let (listed, first_list) = oneshot::channel();
+        self.first_lists.push(first_list);
+        self.ledger.0.insert(resource, cache.clone());
+        self.tasks.spawn(cache.clone().follow(self.wake.clone(), listed));
+        cache
+    }
+
+    /// Waits until every cache is filled.
+    pub async fn filled(&mut self) -> Ledger {
+        futures::future::join_all(self.first_lists.drain(..)).await;
+        self.ledger.clone()
+    }
+
+    /// Watches retry for ever, so one that ends has crashed.
+    pub async fn crashed(&mut self) -> Option<JoinError> {
+        self.tasks.join_next().await?.err()
+    }
+}
+
+/// Tells each cache of the writes to its resource.
+#[derive(Clone, Default)]
+pub struct Ledger(HashMap<Resource, Arc<dyn Expects>>);
+
+impl Ledger {
+    pub fn expect(&self, resource: Resource, key: &Key, expectation: Expectation) {
+        if let Some(cache) = self.0.get(&resource) {
+            cache.expect(key, expectation);
+        }
+    }
+
+    /// Drops what is kept for a workload that has gone.
+    pub fn forget(&self, key: &Key) {
+        self.0.values().for_each(|cache| cache.forget(key));
+    }
+}
+
+trait Expects: Send + Sync {
+    fn expect(&self, key: &Key, expectation: Expectation);
+    fn forget(&self, key: &Key);
+}
+
+impl<T: Record> Expects for Cache<T> {
+    fn expect(&self, key: &Key, expectation: Expectation) {
+        self.quietly(|index| index.expect(key, expectation));
+    }
+
+    fn forget(&self, key: &Key) {
+        self.quietly(|index| index.forget_expectations(key));
+    }
+}
+
+impl<T: Record> Cache<T> {
+    async fn follow(
+        self: Arc<Self>,
+        wake: mpsc::UnboundedSender<Key>,
+        listed: oneshot::Sender<()>,
+    ) {
+        let label_selector = self.scope.label().map(String::from);
+        let config = Config { label_selector, ..Config::default() }.page_size(PAGE_SIZE);
+        let mut events =
+            pin!(watcher(self.cluster.watchable(self.resource), config).default_backoff());
+        let mut listed = Some(listed);
+        let mut listing = Index::default();
+        while let Some(event) = events.next().await {
+            let mut touched = Vec::new();
+            match event {
+                Ok(Event::Init) => listing = Index::default(),
+                Ok(Event::InitApply(object)) => {
+                    drop(update(&mut listing, &object, self.file(&object)))
+                }
+                Ok(Event::InitDone) => {
+                    self.index
+                        .send_modify(|index| touched = index.replace(mem::take(&mut listing)));
+                    drop(listed.take());
+                }
+                Ok(Event::Apply(object)) => {
+                    let filed = self.file(&object);
+                    self.index.send_modify(|index| touched = update(index, &object, filed));
+                }
+                Ok(Event::Delete(object)) => {
+                    self.index.send_modify(|index| touched = update(index, &object, None));
+                }
+                Err(error) => {
+                    warn!(resource = self.resource.api().plural, %error, "a watch failed")
+                }
+            }
+            if touched.into_iter().any(|key| wake.send(key).is_err()) {
+                return;
+            }
+        }
+    }
+}
+
+fn update<T>(
+    index: &mut Index<T>,
+    object: &DynamicObject,
+    filed: Option<(Key, super::Cached<T>)>,
+) -> Vec<Key> {
+    let metadata = &object.metadata;
+    let id = Key {
+        namespace: metadata.namespace.clone().unwrap_or_default(),
+        name: metadata.name.clone().unwrap_or_default(),
+    };
+    index.update(id, Version::read(metadata.resource_version.as_deref()), filed)
+}

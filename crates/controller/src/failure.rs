@@ -1,0 +1,121 @@
+//! The steps that failed, which are tried again with backoff.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+
+use crate::{
+    clock::{Backoff, after},
+    cluster::{ApiError, Resource},
+    step::{Birth, Step, Verb, Write},
+};
+
+/// With this many pods of a revision refused, only those are tried again.
+const MOST_REFUSED_PODS: usize = 16;
+pub const RETRY: Backoff =
+    Backoff { first: Duration::from_millis(500), longest: Duration::from_secs(16) };
+
+/// A step that failed, and is still wanted.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub obstacle: Obstacle,
+    /// Upstream's word for it, such as `FailedCreate`.
+    pub reason: &'static str,
+    pub message: String,
+    pub birth: Option<Birth>,
+    /// Since when this obstacle has stood.
+    pub since: Timestamp,
+    attempts: u32,
+    retry_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    Quota,
+    NameTaken,
+    Refusal,
+    /// It may have worked. Trying again under the same name finds out.
+    NoAnswer,
+}
+
+/// A workload's failures, by the object written.
+#[derive(Debug, Default)]
+pub struct Failures(BTreeMap<(Resource, String), Failure>);
+
+impl Failures {
+    /// The pods that could not be created, by name.
+    pub fn unborn(&self) -> impl Iterator<Item = (&str, &Birth, &Failure)> {
+        self.0.iter().filter_map(|((_, name), f)| Some((name.as_str(), f.birth.as_ref()?, f)))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Failure> {
+        self.0.values()
+    }
+
+    pub fn next_retry(&self, now: Timestamp) -> Option<Timestamp> {
+        self.all().map(|failure| failure.retry_at).filter(|&at| at > now).min()
+    }
+
+    /// Forgets the failures of steps that are no longer wanted. Returns whether there were any.
+    pub fn keep_only(&mut self, steps: &[Step]) -> bool {
+        let before = self.0.len();
+        self.0.retain(|(resource, name), failure| {
+            steps.iter().any(|Step { write, birth, .. }| {
+                (write.resource, &write.name, birth) == (*resource, name, &failure.birth)
+            })
+        });
+        self.0.len() < before
+    }
+
+    pub fn allow(&self, step: &Step, now: Timestamp) -> bool {
+        match (self.0.get(&id(step)), &step.birth) {
+            (Some(failure), _) => failure.retry_at <= now,
+            (None, Some(birth)) => {
+                let refused =
+                    self.unborn().filter(|(_, other, _)| other.revision == birth.revision);
+                refused.count() < MOST_REFUSED_PODS
+            }
+            (None, None) => true,
+        }
+    }
+
+    pub fn clear(&mut self, step: &Step) {
+        self.0.remove(&id(step));
+    }
+
+    pub fn record(&mut self, step: &Step, write: &Write, error: &ApiError, now: Timestamp) {
+        let (reason, verb) = match write.verb {
+            Verb::Create(_) | Verb::Ensure(_) => ("FailedCreate", "create"),
+            Verb::Patch(_) | Verb::Adopt(_) => ("FailedUpdate", "update"),
+            Verb::Delete { .. } => ("FailedDelete", "delete"),
+        };
+        let (obstacle, cause) = match error {
+            ApiError::Unanswered(_) => (Obstacle::NoAnswer, error.to_string()),
+            ApiError::Refused(status) if status.is_already_exists() => {
+                (Obstacle::NameTaken, "that name belongs to something else".into())
+            }
+            ApiError::Refused(status)
+                if status.is_forbidden() && status.message.contains("exceeded quota") =>
+            {
+                (Obstacle::Quota, error.to_string())
+            }
+            ApiError::Refused(_) => (Obstacle::Refusal, error.to_string()),
+        };
+        let earlier = self.0.get(&id(step));
+        let attempts = earlier.map_or(1, |earlier| earlier.attempts.saturating_add(1));
+        let failure = Failure {
+            obstacle,
+            reason,
+            message: format!("cannot {verb} {} {}: {cause}", write.resource.api().kind, write.name),
+            birth: step.birth.clone(),
+            since: earlier.filter(|e| e.obstacle == obstacle).map_or(now, |earlier| earlier.since),
+            attempts,
+            retry_at: after(now, RETRY.after(attempts)),
+        };
+        self.0.insert(id(step), failure);
+    }
+}
+
+fn id(step: &Step) -> (Resource, String) {
+    (step.write.resource, step.write.name.clone())
+}

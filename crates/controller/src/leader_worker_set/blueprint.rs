@@ -1,0 +1,85 @@
+use kube::core::DynamicObject;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tidegate_api::{
+    StringMap,
+    leader_worker_set::{
+        LeaderWorkerSetSpec, LeaderWorkerTemplate, NetworkConfig, SubdomainPolicy, keys,
+    },
+    template::meaning,
+};
+
+use crate::{
+    history::{Content, replaced, replacing},
+    workload::Identity,
+};
+
+/// A LeaderWorkerSet's revision: all that a group is made from.
+pub struct Blueprint {
+    pub template: LeaderWorkerTemplate,
+    pub network: NetworkConfig,
+    /// The set's annotations that ask for exclusive placement. They change its pods, so they roll.
+    pub topology: StringMap,
+}
+
+impl Blueprint {
+    pub fn of(set: &Identity, spec: &LeaderWorkerSetSpec) -> Self {
+        let mut topology = set.annotations.clone();
+        topology.retain(|key, label| {
+            [keys::EXCLUSIVE_TOPOLOGY, keys::SUBGROUP_EXCLUSIVE_TOPOLOGY].contains(&key.as_str())
+                && !label.is_empty()
+        });
+        Self {
+            template: spec.leader_worker_template.clone(),
+            network: spec.network_config,
+            topology,
+        }
+    }
+
+    pub fn size(&self) -> u32 {
+        self.template.size.get()
+    }
+
+    pub fn shares_subdomain(&self) -> bool {
+        self.network.subdomain_policy == SubdomainPolicy::Shared
+    }
+}
+
+impl Content for Blueprint {
+    const HASH_LABEL: &str = keys::REVISION;
+
+    fn read(revision: &DynamicObject) -> Option<Self> {
+        let data = &revision.data["data"];
+        Some(Self {
+            template: replaced(&data["spec"]["leaderWorkerTemplate"])?,
+            network: replaced(&data["spec"]["networkConfig"]).unwrap_or_default(),
+            topology: StringMap::deserialize(&data["metadata"]["annotations"]).unwrap_or_default(),
+        })
+    }
+
+    fn store(&self, workload: &str, hash: &str, number: i64) -> Value {
+        json!({
+            "metadata": {
+                "name": format!("{workload}-{hash}-{number}"),
+                "labels": { keys::NAME: workload, keys::REVISION: hash },
+            },
+            "data": {
+                "metadata": { "annotations": self.topology },
+                "spec": {
+                    "leaderWorkerTemplate": replacing(json!(self.template)),
+                    "networkConfig": replacing(json!(self.network)),
+                },
+            },
+        })
+    }
+
+    fn meaning(&self) -> Value {
+        let mut template = self.template.clone();
+        template
+            .persistent_volume_claim_retention_policy
+            .take_if(|policy| *policy == Default::default());
+        meaning(
+            &json!({ "template": template, "network": self.network, "annotations": self.topology }),
+        )
+    }
+}

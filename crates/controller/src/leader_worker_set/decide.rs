@@ -1,0 +1,164 @@
+//! From a set's groups to the planner's units, and from its actions to steps.
+
+use std::collections::BTreeMap;
+
+use tidegate_api::{
+    default_history_limit,
+    leader_worker_set::{IndexSet, LeaderWorkerSetStatus},
+};
+use tidegate_planner::{self as planner, Action, CREATE_BATCH, Cause, Goal, Plan};
+
+use super::{
+    LeaderWorkerSets, Set, World,
+    blueprint::Blueprint,
+    claims, fill,
+    group::{self, Group, Standing},
+    kueue, owned, restart, status,
+};
+use crate::{
+    event::Event,
+    history::History,
+    reconcile::{Decision, Pass},
+    rollout::{self, Timing, amount},
+    step::Step,
+};
+
+pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWorkerSetStatus> {
+    if let Some(message) = held_by_upstream(world) {
+        return Decision::blocked(pass.status, "OwnedByStatefulSet", message);
+    }
+    let in_use = world.pods.iter().map(|pod| pod.revision.as_str());
+    let awaited = pass.failures.unborn().map(|(_, birth, _)| birth.revision.as_str());
+    let failed = pass.status.group_restarts.iter().map(|restart| restart.revision.as_str());
+    let wanted = Blueprint::of(pass.workload, pass.spec);
+    let history =
+        History::new(pass.workload, &world.revisions, wanted, in_use.chain(awaited).chain(failed));
+    let set = &Set { pass, world, history };
+    let groups = group::gather(set);
+
+    let timing =
+        Timing::new(pass.clock, pass.extensions.min_ready_seconds, pass.extensions, pass.settings);
+    let units = Vec::from_iter(groups.iter().map(|group| group.unit(set, &timing)));
+    let memory = rollout::recall(&pass.status.rollout, &set.history);
+    let plan = planner::plan(&goal(set, &timing), &memory, &units);
+    let moves = Moves::of(&plan, &groups);
+
+    let (mut status, events) = status::status(set, &groups, &units, &plan);
+    status.whole_groups = restart::whole_groups(set, &groups);
+    status.group_restarts = restart::records(set, &moves.kept, &moves.filled());
+    let occupied = || groups.iter().map(|group| group.index).chain(moves.created.keys().copied());
+    kueue::hold_quota(pass.spec, occupied().max(), &mut status);
+
+    let mut steps = moves.steps(set);
+    steps.extend(kueue::keep_stateful_set(set, &groups));
+    steps.extend(owned::keep_companion(set, &groups));
+    steps.extend(owned::keep_shared_service(set, &groups));
+    let occupied = IndexSet::from_iter(occupied());
+    steps.extend(claims::retain(set, |group| occupied.contains(group)));
+    let limit = pass.extensions.revision_history_limit.unwrap_or_else(default_history_limit);
+    steps.extend(set.history.upkeep(limit, |hash| {
+        status.rollout.stable_revision.as_deref() == Some(hash)
+            || groups.iter().any(|group| group.revision == hash)
+    }));
+    Decision { status, steps, events }
+}
+
+fn held_by_upstream(world: &World) -> Option<String> {
+    world.pods.iter().find_map(|pod| {
+        let owner = pod.meta.controller().filter(|owner| owner.kind == "StatefulSet")?;
+        Some(format!(
+            "{} belongs to StatefulSet {}, so this set is another operator's and is left alone",
+            pod.meta.name, owner.name
+        ))
+    })
+}
+
+fn goal(set: &Set, timing: &Timing) -> Goal {
+    let spec = set.pass.spec;
+    let rolling = spec.rollout_strategy.rolling_update_configuration;
+    Goal {
+        max_surge: amount(kueue::max_surge(spec)),
+        max_unavailable: amount(rolling.max_unavailable),
+        partition: rolling.partition.get().into(),
+        paused: set.pass.extensions.paused,
+        ..timing.goal(planner::Identity::Ordinal, set.history.target_id(), spec.replicas)
+    }
+}
+
+/// A plan, in terms of groups.
+struct Moves<'a> {
+    created: BTreeMap<u32, (planner::Revision, Cause)>,
+    removed: Vec<(&'a Group<'a>, Cause)>,
+    kept: Vec<&'a Group<'a>>,
+}
+
+impl<'a> Moves<'a> {
+    fn of(plan: &Plan, groups: &'a [Group<'a>]) -> Self {
+        let (mut created, mut removed) = (BTreeMap::new(), Vec::new());
+        let mut kept = Vec::from_iter(groups.iter().map(Some));
+        for action in &plan.actions {
+            match *action {
+                Action::Create { revision, index, cause } => {
+                    created.extend(index.map(|i| (i, (revision, cause))))
+                }
+                Action::Remove { unit, cause } => {
+                    removed.extend(
+                        kept.get_mut(unit).and_then(Option::take).map(|group| (group, cause)),
+                    );
+                }
+                // No unit is offered for these.
+                Action::UpdateInPlace { .. } | Action::Revive { .. } => {}
+            }
+        }
+        Self { created, removed, kept: kept.into_iter().flatten().collect() }
+    }
+
+    fn filled(&self) -> IndexSet {
+        self.created.keys().copied().collect()
+    }
+
+    fn steps(&self, set: &Set) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for &(group, cause) in &self.removed {
+            steps.extend(fill::stop(group, Some(event("removing", group.index, cause))));
+        }
+        for group in &self.kept {
+            match &group.standing {
+                Standing::Unborn => steps.extend(fill::start(set, group.index, group.revision)),
+                Standing::BackingOff(_) => {}
+                Standing::Running => steps.extend(fill::tend(set, group)),
+                Standing::Faulty(fault) => {
+                    let message = format!("recreating group {}: {}", group.index, fault.cause);
+                    steps.extend(fill::stop(group, Some(Event::normal("RecreateGroup", message))));
+                }
+                Standing::Leaving => steps.extend(fill::stop(group, None)),
+            }
+        }
+        // Workers before more leaders, so that what quota there is goes to whole groups.
+        let running = self.kept.iter().filter(|group| group.is_running());
+        steps.extend(
+            running.flat_map(|group| fill::add_workers(set, group)).take(CREATE_BATCH as usize),
+        );
+        for (&index, &(revision, cause)) in &self.created {
+            let leader = fill::start(set, index, set.history.hash(revision));
+            steps.extend(leader.map(|step| step.reporting(event("creating", index, cause))));
+        }
+        steps
+    }
+}
+
+fn event(verb: &str, group: u32, cause: Cause) -> Event {
+    let reason = match cause {
+        Cause::Replace | Cause::Broken => "GroupsUpdating",
+        _ => "GroupsProgressing",
+    };
+    Event::normal(reason, format!("{verb} group {group} ({cause})"))
+}
+
+impl Set<'_> {
+    /// The target's blueprint, and that of each group.
+    pub fn blueprints(&self, groups: &[Group]) -> impl Iterator<Item = &Blueprint> {
+        let in_use = groups.iter().filter_map(|group| self.history.content(group.revision));
+        std::iter::once(&self.history.target().content).chain(in_use)
+    }
+}

@@ -1,0 +1,176 @@
+//! Pods, gathered into the groups that the planner sees.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use tidegate_api::leader_worker_set::GroupRestart;
+use tidegate_planner::{Lifecycle, Unit};
+
+use super::{
+    Set,
+    member::Member,
+    owned,
+    placement::{self, Domain},
+    render::pod_name,
+    restart::{self, Fault},
+};
+use crate::{
+    cache::Cached,
+    failure::Failure,
+    pod::Trouble,
+    rollout::{Description, Timing},
+};
+
+pub struct Group<'a> {
+    pub index: u32,
+    /// The hash of its leader's revision.
+    pub revision: &'a str,
+    pub size: u32,
+    /// By position.
+    pub members: BTreeMap<u32, &'a Cached<Member>>,
+    pub standing: Standing<'a>,
+    /// Why a missing member could not be created.
+    refusal: Option<&'a Failure>,
+}
+
+pub enum Standing<'a> {
+    /// Its leader could not be created yet.
+    Unborn,
+    /// It failed and is gone, and it is too soon to make it again.
+    BackingOff(&'a GroupRestart),
+    Running,
+    /// The restart policy wants it recreated.
+    Faulty(Fault),
+    /// Its leader is terminating or gone.
+    Leaving,
+}
+
+/// The set's groups, by index.
+pub fn gather<'a>(set: &Set<'a>) -> Vec<Group<'a>> {
+    let mut groups = BTreeMap::new();
+    for member in set.world.pods.iter().filter(|pod| owned::is_member(set.pass.workload, &pod.meta))
+    {
+        // Names sort a leader before its workers, so it is the leader that founds a group.
+        let founded =
+            || Group::new(set, member.group, &member.revision, member.size, Standing::Leaving);
+        groups.entry(member.group).or_insert_with(founded).members.insert(member.position, member);
+    }
+    for group in groups.values_mut() {
+        if group.leader().is_some_and(|leader| !leader.meta.is_terminating()) {
+            group.standing = restart::fault(set, group).map_or(Standing::Running, Standing::Faulty);
+        }
+    }
+    for restart in &set.pass.status.group_restarts {
+        let index = restart.group.get();
+        if !groups.contains_key(&index) && !set.pass.clock.has_reached(restart.retry_time.0) {
+            let standing = Standing::BackingOff(restart);
+            groups.insert(index, Group::new(set, index, &restart.revision, 1, standing));
+        }
+    }
+    for (_, birth, failure) in set.pass.failures.unborn() {
+        let Some(index) = birth.index else { continue };
+        let unborn = || Group::new(set, index, &birth.revision, 1, Standing::Unborn);
+        groups.entry(index).or_insert_with(unborn).refusal.get_or_insert(failure);
+    }
+    groups.into_values().collect()
+}
+
+impl<'a> Group<'a> {
+    fn new(
+        set: &Set,
+        index: u32,
+        revision: &'a str,
+        stated_size: u32,
+        standing: Standing<'a>,
+    ) -> Self {
+        let size = set.history.content(revision).map_or(stated_size, |blueprint| blueprint.size());
+        Self { index, revision, size, members: BTreeMap::new(), standing, refusal: None }
+    }
+
+    pub fn leader(&self) -> Option<&'a Cached<Member>> {
+        self.members.get(&0).copied()
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &'a Cached<Member>> {
+        self.members.values().copied()
+    }
+
+    /// The positions that lack a pod.
+    pub fn vacancies(&self) -> impl Iterator<Item = u32> {
+        (0..self.size).filter(|position| !self.members.contains_key(position))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.vacancies().next().is_none()
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.standing, Standing::Running)
+    }
+
+    /// When its last member turned ready, if all are.
+    pub fn ready_since(&self) -> Option<Timestamp> {
+        let since =
+            |pod: &Cached<Member>| pod.state.ready_since.filter(|_| !pod.meta.is_terminating());
+        let latest =
+            self.pods().try_fold(Timestamp::MIN, |latest, pod| Some(latest.max(since(pod)?)));
+        latest.filter(|_| self.is_running() && self.is_complete())
+    }
+
+    pub fn unit(&self, set: &Set, timing: &Timing) -> Unit {
+        let refused_since = self.refusal(set).and_then(Failure::no_room_since);
+        let no_room_since =
+            self.pods().filter_map(|pod| pod.state.no_room_since).chain(refused_since).min();
+        let revision = set.history.id(self.revision).unwrap_or(set.history.target_id());
+        Unit {
+            index: self.index,
+            lifecycle: match self.standing {
+                Standing::Faulty(_) | Standing::Leaving => Lifecycle::Terminating,
+                _ => Lifecycle::Active,
+            },
+            ..Unit::new(revision, timing.health(self.ready_since(), no_room_since))
+        }
+    }
+
+    /// After a few refusals no more pods of a revision are tried, so those speak for this group too.
+    fn refusal(&self, set: &Set<'a>) -> Option<&'a Failure> {
+        let mut unborn = set.pass.failures.unborn();
+        let alike =
+            || unborn.find(|(_, birth, _)| birth.revision == self.revision).map(|(.., f)| f);
+        self.refusal.or_else(alike).filter(|_| !self.is_complete())
+    }
+
+    pub fn describe(&self, set: &Set<'a>) -> Description {
+        let trouble = match &self.standing {
+            Standing::BackingOff(restart) => Some(restart::backing_off(restart)),
+            Standing::Faulty(fault) => Some(Trouble::new(Trouble::TERMINATING, &fault.cause)),
+            _ => self.trouble(set),
+        };
+        Description { name: format!("group {}", self.index), trouble }
+    }
+
+    /// The most telling of its members' troubles.
+    fn trouble(&self, set: &Set<'a>) -> Option<Trouble> {
+        let explained = self.pods().filter_map(|pod| pod.state.explain(&pod.meta, set.pass.clock));
+        let (routine, telling): (Vec<_>, Vec<_>) = explained.partition(Trouble::is_routine);
+        let missing = || {
+            let name = pod_name(set.pass.workload.name(), self.index, self.vacancies().next()?);
+            Some(Trouble::new(Trouble::NOT_READY, format!("{name} does not exist yet")))
+        };
+        let trouble = (telling.into_iter().next())
+            .or_else(|| self.refusal(set).map(Failure::trouble))
+            .or_else(|| match placement::domain(set, self) {
+                Domain::Nowhere(trouble) => Some(trouble),
+                _ => None,
+            })
+            .or_else(|| routine.into_iter().next())
+            .or_else(missing)?;
+        Some(match restart::record(set, self) {
+            Some(restart) if trouble.is_routine() => Trouble {
+                text: format!("{}, after a restart: {}", trouble.text, restart.cause),
+                ..trouble
+            },
+            _ => trouble,
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! LeaderWorkerSet: each group of pods is a unit, with an index.
+//!
+//! The planner creates and removes groups. Creating one makes only its leader; the rest follows
+//! from the leader in later passes ([`fill`]).
+
+mod blueprint;
+mod claims;
+mod decide;
+mod fill;
+mod group;
+mod kueue;
+mod member;
+mod owned;
+mod placement;
+mod render;
+mod restart;
+mod status;
+mod tpu;
+mod volcano;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use kube::core::Status as ApiStatus;
+use serde::Deserialize;
+use tidegate_api::{
+    StringMap,
+    leader_worker_set::{LeaderWorkerSetSpec, LeaderWorkerSetStatus, keys},
+    status::RolloutStatus,
+};
+
+use self::{blueprint::Blueprint, claims::Claim, member::Member, owned::Companion};
+use crate::{
+    Settings,
+    cache::{Cache, Scope, View, Watches},
+    cluster::{ApiError, Cluster, Resource},
+    history::{History, Revision},
+    reconcile::{Decision, Pass, Reconciler, Status},
+    workload::Identity,
+};
+
+pub struct LeaderWorkerSets {
+    pods: Arc<Cache<Member>>,
+    revisions: Arc<Cache<Revision<Blueprint>>>,
+    claims: Arc<Cache<Claim>>,
+    services: Arc<Cache<()>>,
+    companions: Arc<Cache<Companion>>,
+    stateful_sets: Arc<Cache<()>>,
+    pod_groups: Option<Arc<Cache<()>>>,
+}
+
+#[derive(Default)]
+pub struct World {
+    pods: View<Member>,
+    revisions: View<Revision<Blueprint>>,
+    claims: View<Claim>,
+    services: View<()>,
+    companions: View<Companion>,
+    stateful_sets: View<()>,
+    pod_groups: View<()>,
+    /// The labels of the nodes that workers are about to follow their leader to.
+    node_labels: BTreeMap<String, StringMap>,
+}
+
+/// One set during one pass.
+struct Set<'a> {
+    pass: &'a Pass<'a, LeaderWorkerSets>,
+    world: &'a World,
+    history: History<'a, Blueprint>,
+}
+
+impl Reconciler for LeaderWorkerSets {
+    type Spec = LeaderWorkerSetSpec;
+    type Status = LeaderWorkerSetStatus;
+    type World = World;
+
+    fn watch(watches: &mut Watches, settings: &Settings) -> Self {
+        let scope = Scope::NamedBy(keys::NAME);
+        Self {
+            pods: watches.add(Resource::Pod, scope),
+            revisions: watches.add(Resource::Revision, scope),
+            claims: watches.add(Resource::Claim, scope),
+            services: watches.add(Resource::Service, scope),
+            companions: watches.add(Resource::WorkerSet, scope),
+            stateful_sets: watches.add(Resource::StatefulSet, scope),
+            pod_groups: settings.gang_scheduler.map(|_| watches.add(Resource::PodGroup, scope)),
+        }
+    }
+
+    async fn observe(&self, cluster: &Cluster, workload: &Identity) -> Result<World, ApiError> {
+        let key = &workload.key;
+        let mut world = World {
+            revisions: self.revisions.view(key).await?,
+            claims: self.claims.view(key).await?,
+            services: self.services.view(key).await?,
+            companions: self.companions.view(key).await?,
+            stateful_sets: self.stateful_sets.view(key).await?,
+            pod_groups: match &self.pod_groups {
+                Some(pod_groups) => pod_groups.view(key).await?,
+                None => View::new(),
+            },
+            // Last, as the floor rests on them and any of the above may have had to wait.
+            pods: self.pods.view(key).await?,
+            node_labels: BTreeMap::new(),
+        };
+        for node in placement::nodes_to_follow(&world.pods) {
+            world.node_labels.insert(node.to_owned(), node_labels(cluster, node).await?);
+        }
+        Ok(world)
+    }
+
+    fn decide(pass: &Pass<Self>, world: &World) -> Decision<LeaderWorkerSetStatus> {
+        decide::decide(pass, world)
+    }
+}
+
+async fn node_labels(cluster: &Cluster, node: &str) -> Result<StringMap, ApiError> {
+    match cluster.get(Resource::Node, node).await {
+        Ok(node) => Ok(StringMap::deserialize(&node["metadata"]["labels"]).unwrap_or_default()),
+        Err(error) if error.is(ApiStatus::is_not_found) => Ok(StringMap::new()),
+        Err(error) => Err(error),
+    }
+}
+
+impl Status for LeaderWorkerSetStatus {
+    fn observed_generation(&mut self) -> &mut i64 {
+        &mut self.observed_generation
+    }
+
+    fn rollout(&mut self) -> &mut RolloutStatus {
+        &mut self.rollout
+    }
+}

@@ -1,0 +1,75 @@
+//! The variables with which the hosts of a TPU slice find each other.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use tidegate_api::{
+    leader_worker_set::requests_tpus,
+    template::{containers_mut, items},
+};
+
+use super::render::{Seat, pod_name, variable};
+use crate::json::append;
+
+const HOSTNAMES: &str = "TPU_WORKER_HOSTNAMES";
+const WORKER_ID: &str = "TPU_WORKER_ID";
+const PORT: &str = "TPU_PROCESS_PORT";
+const FIRST_PORT: usize = 8476;
+
+pub fn set_environment(seat: &Seat, spec: &mut Value) {
+    let mut containers = Vec::from_iter(containers_mut(spec).filter(|c| requests_tpus(c)));
+    let is_set_by_user =
+        |first: &Value| find(first, HOSTNAMES).or(find(first, WORKER_ID)).is_some();
+    if containers.first().is_none_or(|first| is_set_by_user(first)) {
+        return;
+    }
+    if seat.blueprint.template.sub_group_policy.is_some() {
+        containers.truncate(1);
+    }
+    let ports = Vec::from_iter((FIRST_PORT..).zip(&containers).map(|(default, container)| {
+        let own = find(container, PORT).and_then(|port| port["value"].as_str());
+        own.map_or_else(|| default.to_string(), String::from)
+    }));
+    let (positions, rank) = slice(seat);
+    let subdomain = seat.subdomain();
+    let hosts = positions
+        .map(|position| format!("{}.{subdomain}", pod_name(&seat.set.name, seat.group, position)));
+    let (hostnames, addresses): (Vec<_>, Vec<_>) = hosts
+        .flat_map(|host| ports.iter().map(move |port| (host.clone(), format!("{host}:{port}"))))
+        .unzip();
+
+    for (offset, (container, port)) in containers.into_iter().zip(&ports).enumerate() {
+        let variables = [
+            variable(HOSTNAMES, hostnames.join(",")),
+            variable(WORKER_ID, rank as usize * ports.len() + offset),
+            variable("TPU_NAME", seat.leader_name()),
+            variable("TPU_PROCESS_ADDRESSES", addresses.join(",")),
+            variable(PORT, port),
+        ];
+        let is_new = |entry: &Value| {
+            !items(&container["env"]).iter().any(|own| own["name"] == entry["name"])
+        };
+        let variables = Vec::from_iter(variables.into_iter().filter(is_new));
+        append(container, &["env"], variables);
+    }
+}
+
+/// The positions that share this pod's slice, and its rank among them.
+fn slice(seat: &Seat) -> (Range<u32>, u32) {
+    let template = &seat.blueprint.template;
+    let first = u32::from(!template.leader_requests_tpus());
+    let offset = seat.position.saturating_sub(first);
+    match template.sub_group_policy.map(|policy| policy.sub_group_size.get().max(1)) {
+        None => (first..seat.blueprint.size(), offset),
+        Some(hosts) => {
+            let subgroup =
+                if first == 0 { seat.subgroup().unwrap_or_default() } else { offset / hosts };
+            let start = first + subgroup * hosts;
+            (start..start + hosts, offset % hosts)
+        }
+    }
+}
+
+fn find<'a>(container: &'a Value, name: &str) -> Option<&'a Value> {
+    items(&container["env"]).iter().find(|entry| entry["name"] == name)
+}

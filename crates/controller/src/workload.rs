@@ -1,0 +1,69 @@
+//! A workload as it is stored, which may be invalid.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::core::{DynamicObject, ObjectMeta};
+use serde::Deserialize;
+use tidegate_api::{FieldError, Kind, StringMap, WorkloadSpec, admission, extensions::Extensions};
+
+use crate::{
+    cache::{Key, Record},
+    reconcile::Reconciler,
+};
+
+pub struct Stored<R: Reconciler> {
+    pub identity: Identity,
+    pub settings: Result<(R::Spec, Extensions), FieldError>,
+    pub status: R::Status,
+}
+
+impl<R: Reconciler> Record for Stored<R> {
+    fn read(object: &DynamicObject) -> Option<Self> {
+        Some(Self {
+            identity: Identity::read(R::Spec::KIND, &object.metadata)?,
+            settings: admission::read(&object.metadata, &object.data["spec"]),
+            // A status that cannot be read is as good as none, and will be written anew.
+            status: R::Status::deserialize(&object.data["status"]).unwrap_or_default(),
+        })
+    }
+}
+
+/// Who a workload is, whatever its kind.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    pub kind: Kind,
+    pub key: Key,
+    pub uid: String,
+    pub generation: i64,
+    pub annotations: StringMap,
+}
+
+impl Identity {
+    pub fn read(kind: Kind, metadata: &ObjectMeta) -> Option<Self> {
+        let mut annotations = metadata.annotations.clone().unwrap_or_default();
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        Some(Self {
+            kind,
+            key: Key { namespace: metadata.namespace.clone()?, name: metadata.name.clone()? },
+            uid: metadata.uid.clone()?,
+            generation: metadata.generation.unwrap_or_default(),
+            annotations,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.key.name
+    }
+
+    /// The reference that makes this workload an object's controller.
+    pub fn as_controller(&self) -> OwnerReference {
+        let resource = self.kind.resource();
+        OwnerReference {
+            api_version: resource.api_version,
+            kind: resource.kind,
+            name: self.key.name.clone(),
+            uid: self.uid.clone(),
+            controller: Some(true),
+            block_owner_deletion: Some(true),
+        }
+    }
+}
