@@ -5,7 +5,7 @@
 
 use kube::core::ObjectMeta;
 
-use crate::{Count, FieldError, Kind};
+use crate::{Amount, Count, FieldError, Kind};
 
 pub const PREFIX: &str = "tidegate.dev/";
 
@@ -17,6 +17,7 @@ pub struct Extensions {
     pub paused: bool,
     pub progress_deadline_seconds: Option<Count>,
     pub revision_history_limit: Option<Count>,
+    pub max_unavailable: Option<Amount>,
 }
 
 struct Extension {
@@ -51,6 +52,11 @@ const EXTENSIONS: &[Extension] = &[
         kinds: &[Kind::LeaderWorkerSet],
         read: |all, text| text.parse().map(|n| all.revision_history_limit = Some(n)),
     },
+    Extension {
+        name: "max-unavailable",
+        kinds: &[Kind::UnitedDeployment],
+        read: |all, text| budget(text).map(|budget| all.max_unavailable = Some(budget)),
+    },
 ];
 
 impl Extensions {
@@ -79,4 +85,14 @@ pub(crate) fn annotation_path(key: &str) -> String {
 fn boolean(text: &str) -> Result<bool, String> {
     let parsed = text.to_ascii_lowercase().parse();
     parsed.map_err(|_| format!("must be \"true\" or \"false\", not {text:?}"))
+}
+
+fn budget(text: &str) -> Result<Amount, String> {
+    let amount = match text.strip_suffix('%') {
+        Some(digits) => digits.parse().ok().map(Amount::Percent),
+        None => text.parse().ok().map(Amount::Count),
+    };
+    amount.filter(|amount| !amount.is_zero() && !amount.exceeds_100_percent()).ok_or_else(|| {
+        format!("must be a number from 1, or a percentage from 1% to 100%, not {text:?}")
+    })
 }

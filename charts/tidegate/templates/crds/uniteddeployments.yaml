@@ -16,7 +16,30 @@ spec:
     singular: uniteddeployment
   scope: Namespaced
   versions:
-  - additionalPrinterColumns: null
+  - additionalPrinterColumns:
+    - jsonPath: .spec.replicas
+      name: DESIRED
+      type: integer
+    - jsonPath: .status.replicas
+      name: CURRENT
+      type: integer
+    - jsonPath: .status.updatedReplicas
+      name: UPDATED
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: READY
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.rollout.verdict
+      name: Verdict
+      priority: 1
+      type: string
+    - jsonPath: .status.rollout.message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -29,32 +52,286 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              revisionHistoryLimit:
+                default: 10
+                description: How many revisions that are out of use are kept.
+                format: int32
+                minimum: 0.0
+                type: integer
+              selector:
+                description: Selects the pod template's labels. It cannot be changed.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              template:
+                description: The workload that each subset runs. Give exactly one.
+                properties:
+                  advancedStatefulSetTemplate:
+                    description: Not supported.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  cloneSetTemplate:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  deploymentTemplate:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  leaderWorkerSetTemplate:
+                    description: Replicas are then counted in groups.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  statefulSetTemplate:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              topology:
+                default: {}
+                properties:
+                  scheduleStrategy:
+                    properties:
+                      adaptive:
+                        properties:
+                          rescheduleCriticalSeconds:
+                            default: 30
+                            description: How long a pod may be unschedulable before its subset counts as full.
+                            format: int32
+                            minimum: 0.0
+                            type: integer
+                          reserveUnschedulablePods:
+                            description: Keeps unschedulable pods, with stand-ins in later subsets until they run.
+                            type: boolean
+                          unschedulableDuration:
+                            default: 300
+                            description: >-
+                              Seconds until a full subset is tried again, or that a reserved pod must be
+                              ready for.
+                            format: int32
+                            minimum: 0.0
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type:
+                        default: Fixed
+                        description: Under Adaptive, replicas that find no room in a subset move on to the next.
+                        enum:
+                        - Fixed
+                        - Adaptive
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  subsets:
+                    description: In order of preference, which is also the order in which they roll.
+                    items:
+                      properties:
+                        maxReplicas:
+                          description: The subset is filled up to this before the next gets more than its minimum.
+                          x-kubernetes-int-or-string: true
+                        minReplicas:
+                          description: Granted in list order, before any subset gets more.
+                          x-kubernetes-int-or-string: true
+                        name:
+                          type: string
+                        nodeSelectorTerm:
+                          description: The nodes that its pods may run on. It cannot be changed.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        patch:
+                          description: A strategic merge patch for its pod template.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        replicas:
+                          description: >-
+                            A number, or a percentage of the total. Subsets without it share the remainder
+                            evenly.
+                          x-kubernetes-int-or-string: true
+                        tolerations:
+                          description: Added to those of its pods. They cannot be changed.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              updateStrategy:
+                default:
+                  manualUpdate: {}
+                  type: Manual
+                properties:
+                  manualUpdate:
+                    default: {}
+                    properties:
+                      partitions:
+                        additionalProperties:
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        description: By subset, how many replicas stay on their revision.
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  type:
+                    default: Manual
+                    enum:
+                    - Manual
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - selector
+            - template
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
+            description: The counts are of pods, or of groups under a leaderWorkerSetTemplate.
             nullable: true
             properties:
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    lastUpdateTime:
+                      description: When the reason last changed, or progress was last made.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              currentRevision:
+                description: The last revision that all replicas were ready on.
+                type: string
+              labelSelector:
+                type: string
               observedGeneration:
                 format: int64
+                type: integer
+              readyReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              replicas:
+                description: Reserved pods are left out.
+                format: int32
+                minimum: 0.0
+                type: integer
+              reservedPods:
+                format: int32
+                minimum: 0.0
                 type: integer
               rollout:
                 description: What tidegate makes of the workload, and what it remembers of the rollout.
                 properties:
-                  lastProgressTime:
-                    description: >-
-                      When the work under way began, or last got further. The progress deadline runs
-                      from here.
-                    format: date-time
+                  current:
+                    description: The rollout under way.
                     nullable: true
-                    type: string
+                    properties:
+                      addedReplicas:
+                        description: The replicas that came with the edit, which may start on an unproven revision.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      mostServed:
+                        description: The most replicas that have served at once.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      revision:
+                        description: The hash of the revision that it rolls to.
+                        type: string
+                      waitExpired:
+                        description: Whether its wait for room has run out.
+                        type: boolean
+                    type: object
                   message:
                     description: Why, down to the cause.
                     type: string
+                  observedReplicas:
+                    description: The replicas wanted at the last look, which tells how many an edit added.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  progress:
+                    description: How far the work under way has got. Kept only if there is a progress deadline.
+                    nullable: true
+                    properties:
+                      mostReady:
+                        description: The most replicas of it that have been ready at once.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      revision:
+                        description: The hash of the revision wanted.
+                        type: string
+                      time:
+                        description: When either last changed. The deadline runs from here.
+                        format: date-time
+                        type: string
+                    required:
+                    - mostReady
+                    - revision
+                    - time
+                    type: object
                   reason:
                     description: Why, as one word.
                     type: string
                   stableRevision:
-                    description: The revision on which lost capacity comes back while a newer one is unproven.
+                    description: >-
+                      The hash of the revision on which lost capacity comes back while a newer one is
+                      unproven.
                     nullable: true
                     type: string
                   verdict:
@@ -66,6 +343,103 @@ spec:
                     - Done
                     type: string
                 type: object
+              subsetReplicas:
+                additionalProperties:
+                  format: int32
+                  minimum: 0.0
+                  type: integer
+                description: By subset, the replicas allocated to it.
+                type: object
+              subsetStatuses:
+                items:
+                  properties:
+                    conditions:
+                      items:
+                        properties:
+                          lastTransitionTime:
+                            description: When the status last changed.
+                            format: date-time
+                            nullable: true
+                            type: string
+                          lastUpdateTime:
+                            description: When the reason last changed, or progress was last made.
+                            format: date-time
+                            nullable: true
+                            type: string
+                          message:
+                            type: string
+                          observedGeneration:
+                            format: int64
+                            nullable: true
+                            type: integer
+                          reason:
+                            type: string
+                          status:
+                            enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - status
+                        - type
+                        type: object
+                      type: array
+                    name:
+                      type: string
+                    partition:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    readyReplicas:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    receiving:
+                      description: Replicas are moving here, and other subsets keep theirs until these are ready.
+                      type: boolean
+                    replicas:
+                      description: The replicas allocated to it.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    reservedPods:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    updatedReplicas:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                  type: object
+                type: array
+              updateStatus:
+                properties:
+                  currentPartitions:
+                    additionalProperties:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    type: object
+                  rollingSubset:
+                    description: The subset whose turn it is, where subsets roll one at a time.
+                    nullable: true
+                    type: string
+                  updatedRevision:
+                    description: The template's revision.
+                    type: string
+                type: object
+              updatedReadyReplicas:
+                format: int32
+                minimum: 0.0
+                type: integer
+              updatedReplicas:
+                description: On the present template, and their subset's present patch.
+                format: int32
+                minimum: 0.0
+                type: integer
             type: object
         required:
         - spec
@@ -74,5 +448,9 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.labelSelector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
       status: {}
 {{- end }}

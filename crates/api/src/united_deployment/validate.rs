@@ -1,0 +1,118 @@
+use std::collections::BTreeSet;
+
+use kube::core::ObjectMeta;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{ChildKind, Subset, UnitedDeploymentSpec};
+use crate::{
+    Findings, Kind, WorkloadSpec, names,
+    template::{Template, meaning},
+};
+
+/// Pods are labelled with the name, a dash and a hash of ten characters.
+const MAX_NAME_LENGTH: usize = names::MAX_LABEL_LENGTH - 11;
+
+impl WorkloadSpec for UnitedDeploymentSpec {
+    const KIND: Kind = Kind::UnitedDeployment;
+
+    fn check(&self, metadata: &ObjectMeta, findings: &mut Findings) {
+        let length = metadata.name.as_deref().unwrap_or_default().len();
+        if length > MAX_NAME_LENGTH {
+            let message = format!(
+                "has {length} characters, and the limit is {MAX_NAME_LENGTH}: it is part of a label"
+            );
+            findings.refuse("metadata.name", message);
+        }
+        self.selector.check("spec.selector", findings);
+        findings.errors.extend(self.template.chosen().err());
+        self.check_names(findings);
+        self.check_rules(findings);
+    }
+
+    fn check_edit(&self, old: Option<&Self>, metadata: &ObjectMeta, findings: &mut Findings) {
+        if findings.errors.is_empty() {
+            self.check_figures(old, findings);
+        }
+        self.check_partitions(findings);
+        self.check_children(old, metadata, findings);
+        if let Some(old) = old {
+            self.check_immutable(old, findings);
+        }
+    }
+
+    fn pod_templates(&self) -> Vec<(String, Value)> {
+        let Ok(chosen) = self.template.chosen() else { return Vec::new() };
+        let subsets = &self.topology.subsets;
+        let mut all = Vec::new();
+        // Where every subset has a patch, the template need not be whole without one.
+        if subsets.is_empty() || subsets.iter().any(|subset| subset.patch.is_none()) {
+            let pods = with_claims(chosen.kind, &chosen.template.spec());
+            all.extend(pods.map(|(path, pod)| (format!("{}.spec.{path}", chosen.path()), pod)));
+        }
+        for subset in subsets {
+            let path = self.path_of(subset);
+            all.extend(subset.placement().map(|pod| (path.clone(), pod)));
+            if let (Some(_), Ok(child)) = (&subset.patch, self.child(subset)) {
+                let pods = with_claims(child.kind, &child.spec);
+                all.extend(pods.map(|(_, pod)| (format!("{path}.patch"), pod)));
+            }
+        }
+        all
+    }
+}
+
+/// The pod templates of a child's `spec`, with the volumes that its claim templates add.
+fn with_claims(kind: ChildKind, spec: &Value) -> impl Iterator<Item = (String, Value)> + use<> {
+    let holder = spec.get("leaderWorkerTemplate").unwrap_or(spec);
+    let claims = Vec::deserialize(&holder["volumeClaimTemplates"]).unwrap_or_default();
+    kind.pod_templates(spec).into_iter().map(move |(path, pod)| {
+        let mounted = Template::deserialize(&pod).map(|pod| pod.with_claims(&claims, "0"));
+        (path.join("."), mounted.map_or(pod, |pod| pod.to_value()))
+    })
+}
+
+impl UnitedDeploymentSpec {
+    fn check_names(&self, findings: &mut Findings) {
+        let mut seen = BTreeSet::new();
+        for (index, Subset { name, .. }) in self.topology.subsets.iter().enumerate() {
+            let path = format!("spec.topology.subsets[{index}].name");
+            if !names::is_dns_label(name) {
+                let message = "must be of at most 63 lower-case letters, digits and '-'";
+                findings.refuse(path, format!("{message}, not {name:?}"));
+            } else if !seen.insert(name) {
+                findings.refuse(path, format!("{name:?} is used twice: rename one"));
+            }
+        }
+    }
+
+    fn check_partitions(&self, findings: &mut Findings) {
+        let kind = self.template.chosen().map(|chosen| chosen.kind);
+        for (name, partition) in &self.update_strategy.manual_update.partitions {
+            let path = format!("spec.updateStrategy.manualUpdate.partitions[{name}]");
+            if !self.topology.subsets.iter().any(|subset| subset.name == *name) {
+                findings.refuse(path, "names no subset: check its spelling, or leave it out");
+            } else if kind == Ok(ChildKind::Deployment) && partition.get() > 0 {
+                findings.warnings.push(format!("{path} has no effect: a Deployment has none"));
+            }
+        }
+    }
+
+    fn check_immutable(&self, old: &Self, findings: &mut Findings) {
+        if old.selector != self.selector {
+            findings.refuse("spec.selector", "cannot be changed: make a new UnitedDeployment");
+        }
+        for subset in &self.topology.subsets {
+            let was = old.topology.subsets.iter().find(|old| old.name == subset.name);
+            let Some(was) = was else { continue };
+            let (was, is) = (meaning(&json!(was)), meaning(&json!(subset)));
+            for field in ["nodeSelectorTerm", "tolerations"] {
+                if was[field] != is[field] {
+                    let message = "cannot be changed: give the subset a new name too, and its \
+                                   replicas move there";
+                    findings.refuse(format!("{}.{field}", self.path_of(subset)), message);
+                }
+            }
+        }
+    }
+}
