@@ -46,7 +46,6 @@ fn missing_surge(census: &Census, retired: &Retired) -> u32 {
 struct Nursery<'a> {
     census: &'a Census<'a>,
     scaled_up: bool,
-
     /// The live units, with those added so far.
     live: u32,
     /// The leaving units that count against the ceiling.

@@ -19,6 +19,7 @@ pub(crate) struct Retired {
 pub(crate) fn retire(census: &Census, pace: &Pace) -> Retired {
     let mut ledger = Ledger::open(census, pace);
     let marked = ledger.remove_marked();
+
     // In a trial, a marked unit that cannot go yet waits for the target like any old one: a stable
     // stand-in would take the target's surge slot.
     let waits = |unit: &&Member| pace.stage == Stage::Trial && unit.revision != census.goal.target;
@@ -64,7 +65,6 @@ impl<'a> Ledger<'a> {
         let mut marked = census.marked.clone();
         marked.sort_by_cached_key(|unit| self.scale_in_order(unit));
         marked.retain(|unit| !self.remove(unit, census.budget.floor, Cause::Marked));
-
         marked
     }
 
@@ -72,7 +72,7 @@ impl<'a> Ledger<'a> {
     fn scale_in_old(&mut self) -> Vec<Member<'a>> {
         let mut old = self.census.old.clone();
         let excess = count(&old).saturating_sub(self.census.seats());
-        self.shed(&mut old, excess, Cause::Scale);
+        self.shed(&mut old, excess, 0, Cause::Scale);
         old
     }
 
@@ -99,13 +99,15 @@ impl<'a> Ledger<'a> {
         if census.goal.identity == Identity::Ordinal {
             let mut spare: Vec<_> = new.extract_if(.., |unit| census.is_spare(unit)).collect();
             let excess = count(&spare).saturating_sub(self.spares_wanted(&spare));
-            self.shed(&mut spare, excess, cause);
+            // Surge that leaves early to make room must not take the target's proof with it.
+            let must_count = if census.wait_expired() { census.budget.floor } else { 0 };
+            self.shed(&mut spare, excess, must_count, cause);
             new.extend(spare);
         } else {
             let excess = count(&new).saturating_sub(census.seats());
-            self.shed(&mut new, excess, cause);
+            self.shed(&mut new, excess, 0, cause);
         }
-        self.shed(&mut new, self.live.saturating_sub(census.budget.ceiling), cause);
+        self.shed(&mut new, self.live.saturating_sub(census.budget.ceiling), 0, cause);
     }
 
     /// An ordinal surge unit stays until the units that it covers for count.
@@ -124,14 +126,14 @@ impl<'a> Ledger<'a> {
         covering.max(to_replace).min(census.budget.surge)
     }
 
-    /// Removes up to `excess` of `units`, which nothing will replace, as the floor allows.
-    fn shed(&mut self, units: &mut Vec<Member>, mut excess: u32, cause: Cause) {
+    /// Removes up to `excess` of `units`, as the floor allows.
+    fn shed(&mut self, units: &mut Vec<Member>, mut excess: u32, must_count: u32, cause: Cause) {
         if excess == 0 {
             return;
         }
         units.sort_by_cached_key(|unit| self.scale_in_order(unit));
         units.retain(|unit| {
-            let goes = excess > 0 && self.remove(unit, 0, cause);
+            let goes = excess > 0 && self.remove(unit, must_count, cause);
             excess -= u32::from(goes);
             !goes
         });

@@ -31,7 +31,9 @@ pub fn rollouts(identity: Identity, bounds: Bounds) -> Vec<World> {
     worlds
 }
 
-fn check(name: &str, identity: Identity, mut bounds: Bounds, variants: &[fn(World) -> World]) {
+type Variant = fn(World) -> World;
+
+fn check(name: &str, identity: Identity, mut bounds: Bounds, variants: &[Variant]) {
     if let Ok(extra) = std::env::var("PLANNER_EXTRA_SURPRISES") {
         bounds.surprises += extra.parse::<u8>().unwrap();
     }
@@ -42,7 +44,7 @@ fn check(name: &str, identity: Identity, mut bounds: Bounds, variants: &[fn(Worl
 
     let Bounds { replicas, budget, surprises } = bounds;
     let report = format!(
-        "{identity:?}, {name}, R ≤ {replicas}, S and U ≤ {budget}, surprises ≤ {surprises}: \
+        "{name}: R ≤ {replicas}, S and U ≤ {budget}, surprises ≤ {surprises}; \
          {states} states in {:.1?}\n",
         started.elapsed()
     );
@@ -50,34 +52,34 @@ fn check(name: &str, identity: Identity, mut bounds: Bounds, variants: &[fn(Worl
     std::io::stderr().write_all(report.as_bytes()).unwrap();
 }
 
-macro_rules! for_both_identities {
-    ($($name:ident: $bounds:expr, $variants:expr;)*) => {$(
-        mod $name {
-            use super::*;
+const PLAIN: &[Variant] = &[|world| world];
+const FULL: &[Variant] = &[|world| World { full: true, ..world }];
+const LIFECYCLES: &[Variant] = &[
+    |world| World { pods: Pods::Slow, ..world },
+    |world| World { pods: Pods::Hooked, ..world },
+    |world| World { pods: Pods::Hooked, update: UpdateMethod::InPlace, ..world },
+    |world| World { update: UpdateMethod::InPlace, ..world },
+    |world| World { update: UpdateMethod::Impossible, ..world },
+];
 
-            #[test]
-            fn ordinal() {
-                check(stringify!($name), Identity::Ordinal, $bounds, $variants);
-            }
-
-            #[test]
-            fn anonymous() {
-                check(stringify!($name), Identity::Anonymous, $bounds, $variants);
-            }
+macro_rules! checks {
+    ($($name:ident: $identity:ident, $variants:ident, $r:literal, $b:literal, $s:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            let bounds = Bounds { replicas: $r, budget: $b, surprises: $s };
+            check(stringify!($name), Identity::$identity, bounds, $variants);
         }
     )*};
 }
 
-for_both_identities! {
-    wide: Bounds { replicas: 4, budget: 2, surprises: 1 }, &[|world| world];
-    deep: Bounds { replicas: 2, budget: 2, surprises: 2 }, &[|world| world];
-    full_cluster: Bounds { replicas: 2, budget: 2, surprises: 1 }, &[
-        |world| World { full: true, ..world },
-    ];
-    lifecycles: Bounds { replicas: 2, budget: 1, surprises: 1 }, &[
-        |world| World { pods: Pods::Slow, ..world },
-        |world| World { pods: Pods::Hooked, ..world },
-        |world| World { pods: Pods::Hooked, update: UpdateMethod::InPlace, ..world },
-        |world| World { update: UpdateMethod::Impossible, ..world },
-    ];
+// The columns are the most replicas, the most surge and unavailability, and the surprises.
+checks! {
+    ordinal_wide:           Ordinal,   PLAIN,      4, 2, 1;
+    ordinal_deep:           Ordinal,   PLAIN,      2, 2, 2;
+    ordinal_full_cluster:   Ordinal,   FULL,       2, 2, 1;
+    ordinal_lifecycles:     Ordinal,   LIFECYCLES, 2, 2, 1;
+    anonymous_wide:         Anonymous, PLAIN,      4, 2, 2;
+    anonymous_deep:         Anonymous, PLAIN,      2, 1, 3;
+    anonymous_full_cluster: Anonymous, FULL,       4, 2, 1;
+    anonymous_lifecycles:   Anonymous, LIFECYCLES, 2, 1, 2;
 }

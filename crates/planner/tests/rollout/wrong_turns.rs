@@ -126,6 +126,15 @@ fn the_surge_unit_stays_while_it_is_the_only_proof() {
 }
 
 #[test]
+fn surge_does_not_give_up_its_room_on_the_strength_of_units_that_do_not_count() {
+    ordinal(4, 1, 2)
+        .partition(1)
+        .template('B')
+        .goes("A0 A1 A2 A3 → +B4; A0 B1!! B2!! B3~ B4 → Waiting for B3~ to mature")
+        .goes("A0 B1!! B2!! B3 B4 → -B4");
+}
+
+#[test]
 fn surge_with_no_room_goes_with_the_last_outdated_unit() {
     ordinal(1, 1, 1)
         .edit(|goal| goal.surge_first = SurgeFirst::Explicit)
