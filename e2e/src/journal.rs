@@ -42,6 +42,10 @@ impl Journal {
         self.entries.send_modify(|all| all.push(Entry { at: self.opened.elapsed(), note }));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.borrow().is_empty()
+    }
+
     pub fn follow(&self) -> watch::Receiver<Vec<Entry>> {
         self.entries.subscribe()
     }

@@ -80,7 +80,7 @@ impl Scenario {
         )
     }
 
-    /// Plays the scenario in a namespace of its own, with a `pause` before each step.
+    /// Plays the scenario in a namespace of its own, with a `pause` after each step.
     pub async fn play(
         &self,
         cluster: Arc<Cluster>,
@@ -92,6 +92,7 @@ impl Scenario {
             outcome = (self.script)(&stage) => outcome,
             breach = journal.breached() => Err(anyhow!(breach)),
         };
+        stage.pause().await;
         // A breach in the script's last moment counts too.
         let outcome = match journal.breach().map_or(outcome, |breach| Err(anyhow!(breach))) {
             Ok(()) => Ok(()),

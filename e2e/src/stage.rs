@@ -20,7 +20,7 @@ pub struct Stage {
     cluster: Arc<Cluster>,
     namespace: String,
     journal: Journal,
-    /// The time that an audience gets before each step.
+    /// The time that an audience gets after each step.
     pause: Duration,
     watches: Mutex<JoinSet<()>>,
 }
@@ -50,8 +50,15 @@ impl Stage {
 
     /// Announces a step, in the timeline and in the demo.
     pub async fn say(&self, step: impl Into<String>) {
-        tokio::time::sleep(self.pause).await;
+        self.pause().await;
         self.journal.record(Note::Step(step.into()));
+    }
+
+    /// Lets an audience take in what has happened, if anything has.
+    pub(crate) async fn pause(&self) {
+        if !self.journal.is_empty() {
+            tokio::time::sleep(self.pause).await;
+        }
     }
 
     /// Applies the manifest, with an observer on its pods from the start.

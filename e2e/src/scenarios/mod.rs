@@ -4,6 +4,7 @@ mod admission;
 pub mod bad_release;
 pub mod blue_green;
 mod certificates;
+mod groups;
 mod harness;
 pub mod subsets;
 pub mod zero_downtime;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Scenario> {
         bad_release::scenarios(),
         zero_downtime::scenarios(),
         subsets::scenarios(),
+        groups::scenarios(),
         admission::scenarios(),
         certificates::scenarios(),
         harness::scenarios(),

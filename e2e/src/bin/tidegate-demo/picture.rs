@@ -78,8 +78,13 @@ impl Picture {
         format!("{} old + {} new, {} serving", old.len(), new.len(), self.census.serving())
     }
 
-    pub fn verdict(&self) -> Option<String> {
-        self.rollout.as_ref().map(Rollout::to_string)
+    /// The verdict, with its message only if there is something to explain.
+    pub fn verdict(&self) -> String {
+        match &self.rollout {
+            Some(Rollout { verdict: Verdict::Done, .. }) => "Done.".to_owned(),
+            Some(rollout) => rollout.to_string(),
+            None => String::new(),
+        }
     }
 
     pub fn lowest(&self) -> Option<String> {

@@ -88,7 +88,7 @@ impl Screen {
     /// Leaves a record of where the step ended, since the picture moves on.
     fn conclude_step(&mut self) -> io::Result<()> {
         let Some(tally) = self.outcome.take() else { return Ok(()) };
-        self.aside(Ink::Faint, &format!("{tally}. {}", self.picture.verdict().unwrap_or_default()))
+        self.aside(Ink::Faint, &format!("{tally}. {}", self.picture.verdict()))
     }
 
     fn aside(&mut self, ink: Ink, text: &str) -> io::Result<()> {
