@@ -58,6 +58,22 @@ rules:
     verbs: [list, watch, create]
   {{- end }}
   {{- end }}
+  {{- if $apis.unitedDeployment }}
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list, watch, create, patch, delete]
+  {{- range $served }}
+  {{- if ne .plural "uniteddeployments" }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}]
+    verbs: [create, patch, delete]
+  {{- end }}
+  {{- end }}
+  # To label reserved pods, and to delete those that block a StatefulSet's rollout.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, patch, delete]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -52,6 +52,10 @@ impl Failures {
         self.0.values()
     }
 
+    pub fn has(&self, resource: Resource, name: &str) -> bool {
+        self.0.contains_key(&(resource, name.into()))
+    }
+
     pub fn next_retry(&self, now: Timestamp) -> Option<Timestamp> {
         self.all().map(|failure| failure.retry_at).filter(|&at| at > now).min()
     }

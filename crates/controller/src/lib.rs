@@ -22,6 +22,9 @@ mod pod;
 mod reconcile;
 mod rollout;
 mod step;
+#[cfg(test)]
+mod testing;
+mod united_deployment;
 mod workload;
 
 use std::time::Duration;
@@ -71,7 +74,9 @@ pub async fn run(
                 kinds.spawn(serve::<leader_worker_set::LeaderWorkerSets>(cluster, settings))
             }
             Kind::CloneSet => kinds.spawn(serve::<clone_set::CloneSets>(cluster, settings)),
-            Kind::UnitedDeployment => continue,
+            Kind::UnitedDeployment => {
+                kinds.spawn(serve::<united_deployment::UnitedDeployments>(cluster, settings))
+            }
         };
     }
     match kinds.join_next().await {

@@ -33,16 +33,22 @@ pub struct Index<T> {
     homes: HashMap<Key, Key>,
     seen: Version,
     expected: HashMap<Key, Vec<Expectation>>,
+    /// Set while it is in use although its watch has yet to list.
+    is_unfilled: bool,
 }
 
 impl<T> Default for Index<T> {
     fn default() -> Self {
         let (objects, homes, expected) = Default::default();
-        Self { objects, homes, seen: Version::default(), expected }
+        Self { objects, homes, seen: Version::default(), expected, is_unfilled: false }
     }
 }
 
 impl<T> Index<T> {
+    pub fn unfilled() -> Self {
+        Self { is_unfilled: true, ..Self::default() }
+    }
+
     pub fn objects(&self, key: &Key) -> impl Iterator<Item = &Arc<Cached<T>>> {
         self.objects.get(key).into_iter().flat_map(BTreeMap::values)
     }
@@ -71,6 +77,7 @@ impl<T> Index<T> {
     pub fn replace(&mut self, listed: Self) -> Vec<Key> {
         let touched = self.objects.keys().chain(listed.objects.keys()).cloned().collect();
         (self.objects, self.homes, self.seen) = (listed.objects, listed.homes, listed.seen);
+        self.is_unfilled = false;
         touched
     }
 
@@ -84,7 +91,7 @@ impl<T> Index<T> {
 
     pub fn trust(&self, key: &Key) -> Trust {
         let expected = self.expected.get(key).map_or(&[][..], Vec::as_slice);
-        if expected.iter().any(|expectation| matches!(expectation, Expectation::Unknown)) {
+        if self.is_unfilled || expected.iter().any(|e| matches!(e, Expectation::Unknown)) {
             Trust::Lost
         } else if expected.iter().rev().all(|expectation| self.is_met(key, expectation)) {
             Trust::Current

@@ -13,13 +13,17 @@ pub enum Scope {
     /// Those with this label, which belong to the workload of this kind that controls them. An
     /// orphan's name tells: it ends in `<workload>-<the label's value>`.
     SuffixedBy(&'static str, Kind),
+    /// Those with this label, which holds `<workload>-<hash>`.
+    Prefixing(&'static str),
 }
 
 impl Scope {
     pub(super) fn label(self) -> Option<&'static str> {
         match self {
             Self::Itself => None,
-            Self::NamedBy(label) | Self::SuffixedBy(label, _) => Some(label),
+            Self::NamedBy(label) | Self::SuffixedBy(label, _) | Self::Prefixing(label) => {
+                Some(label)
+            }
         }
     }
 
@@ -28,6 +32,7 @@ impl Scope {
         let name = match self {
             Self::Itself => own_name,
             Self::NamedBy(key) => label(metadata, key)?,
+            Self::Prefixing(key) => label(metadata, key)?.rsplit_once('-')?.0,
             Self::SuffixedBy(key, kind) => {
                 match controller(metadata.owner_references.as_deref().unwrap_or_default()) {
                     Some(owner) => (owner.kind == kind.resource().kind).then_some(&owner.name)?,
@@ -44,7 +49,7 @@ impl Scope {
         match self {
             Self::Itself => all.fields(&format!("metadata.name={}", key.name)),
             Self::NamedBy(label) => all.labels(&format!("{label}={}", key.name)),
-            Self::SuffixedBy(label, _) => all.labels(label),
+            Self::SuffixedBy(label, _) | Self::Prefixing(label) => all.labels(label),
         }
     }
 }

@@ -36,13 +36,29 @@ impl Watches {
 
     /// Starts a watch. A kind has at most one for each resource.
     pub fn add<T: Record>(&mut self, resource: Resource, scope: Scope) -> Arc<Cache<T>> {
-        let index = watch::Sender::default();
+        let (cache, first_list) = self.start(resource, scope, Index::default());
+        self.first_lists.push(first_list);
+        cache
+    }
+
+    fn start<T: Record>(
+        &mut self,
+        resource: Resource,
+        scope: Scope,
+        index: Index<T>,
+    ) -> (Arc<Cache<T>>, oneshot::Receiver<()>) {
+        let index = watch::Sender::new(index);
         let cache = Arc::new(Cache { cluster: self.cluster.clone(), resource, scope, index });
         let (listed, first_list) = oneshot::channel();
-        self.first_lists.push(first_list);
         self.ledger.0.insert(resource, cache.clone());
         self.tasks.spawn(cache.clone().follow(self.wake.clone(), listed));
-        cache
+        (cache, first_list)
+    }
+
+    /// Starts a watch of a resource that may not be installed, so nothing waits for it. Until it
+    /// has listed, views come from the API server.
+    pub fn add_optional<T: Record>(&mut self, resource: Resource, scope: Scope) -> Arc<Cache<T>> {
+        self.start(resource, scope, Index::unfilled()).0
     }
 
     /// Waits until every cache is filled.

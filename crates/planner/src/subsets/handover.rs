@@ -14,6 +14,8 @@ pub struct Holder {
     pub replicas: u32,
     /// The units that are ready.
     pub serving: u32,
+    /// The units that are not, and for which other subsets run stand-ins. Nothing waits for them.
+    pub reserved: u32,
     /// How many of its replicas have no room. They hold nothing, so they are never kept.
     pub roomless: u32,
     /// Which units go when it shrinks.
@@ -48,7 +50,7 @@ pub fn hand_over(children: &[Holder]) -> Vec<Holding> {
     let has_giver = children.iter().any(|child| child.replicas > child.target);
     let receives = |child: &Holder| has_giver && (child.receiving || child.target > child.replicas);
     let receivers = children.iter().filter(|child| receives(child));
-    let mut lacking = sum(receivers.map(|child| child.target.saturating_sub(child.serving)));
+    let mut lacking = sum(receivers.map(Holder::lacks));
 
     // Serving units cover for what is lacking; failing those, units that may yet serve.
     let mut sizes = Vec::from_iter(children.iter().map(|child| child.target));
@@ -68,6 +70,11 @@ pub fn hand_over(children: &[Holder]) -> Vec<Holding> {
 }
 
 impl Holder {
+    /// Units above its size are on their way out, even if they still serve.
+    fn lacks(&self) -> u32 {
+        self.target.saturating_sub(self.serving.min(self.replicas)).saturating_sub(self.reserved)
+    }
+
     /// How many serving units above the target it can keep, up to `wanted`, and at what size.
     fn size_to_keep(&self, wanted: u32) -> (u32, u32) {
         let serving = self.serving.min(self.replicas);

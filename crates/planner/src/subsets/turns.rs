@@ -13,13 +13,13 @@ pub struct Roller {
     pub replicas: u32,
     /// The units that are ready.
     pub serving: u32,
-    /// The units for which other subsets run stand-ins.
+    /// The units that are not, and for which other subsets run stand-ins.
     pub reserved: u32,
     /// How many units its partition keeps back, or the user deletes by hand.
     pub kept: u32,
-    /// The units that are not on the template that it has.
+    /// The units beyond those that are not on the template that it has.
     pub outdated: u32,
-    /// The units that are.
+    /// The units that are on it.
     pub updated: u32,
     /// Whether one of those has been ready for minReadySeconds.
     pub proven: bool,
@@ -132,7 +132,7 @@ impl Roller {
     /// Whether it has units to replace, by the template that it has.
     #[must_use]
     pub fn is_rolling(&self) -> bool {
-        self.outdated > self.kept && self.replicas > self.kept
+        self.outdated > 0 && self.replicas > self.kept && self.change != Change::Retiring
     }
 
     fn has_work(&self) -> bool {
@@ -141,7 +141,7 @@ impl Roller {
     }
 
     fn has_begun(&self) -> bool {
-        self.updated > 0 || self.outdated < self.replicas
+        self.updated > 0 || self.outdated.saturating_add(self.kept) < self.replicas
     }
 
     fn in_service(&self) -> u32 {

@@ -1,0 +1,73 @@
+//! How each kind of child is held back: its partition, its budget and its pause.
+
+use serde::Deserialize;
+use serde_json::json;
+use tidegate_api::{
+    Amount, Count,
+    united_deployment::{Child, ChildKind},
+};
+use tidegate_planner::subsets::Allowance;
+
+use crate::{json::entry, rollout::amount};
+
+const GROUPS_PAUSED: &str = "tidegate.dev/paused";
+const GROUPS_MIN_READY: &str = "tidegate.dev/min-ready-seconds";
+
+/// Whether its pods are replaced only when someone deletes them.
+pub fn is_on_delete(child: &Child) -> bool {
+    child.spec["updateStrategy"]["type"] == "OnDelete"
+}
+
+pub fn min_ready(child: &Child) -> Count {
+    let seconds = match child.kind {
+        ChildKind::LeaderWorkerSet => {
+            child.annotations.get(GROUPS_MIN_READY).and_then(|text| text.trim().parse().ok())
+        }
+        _ => Count::deserialize(&child.spec["minReadySeconds"]).ok(),
+    };
+    seconds.unwrap_or_default()
+}
+
+pub fn set_partition(child: &mut Child, partition: u32) {
+    if child.kind == ChildKind::StatefulSet {
+        if is_on_delete(child) {
+            return;
+        }
+        *entry(&mut child.spec, &["updateStrategy", "type"]) = json!("RollingUpdate");
+    }
+    if let Some(path) = child.kind.partition_path() {
+        *entry(&mut child.spec, path) = partition.into();
+    }
+}
+
+/// Fits its maxUnavailable to the `allowance`. Under Recreate there is none to fit.
+pub fn limit(child: &mut Child, allowance: Allowance, replicas: u32) {
+    let (path, default): (&[&str], _) = match child.kind {
+        ChildKind::CloneSet => (&["updateStrategy"], Amount::Percent(20)),
+        ChildKind::Deployment if child.spec["strategy"]["type"] == "Recreate" => return,
+        ChildKind::Deployment => (&["strategy", "rollingUpdate"], Amount::Percent(25)),
+        ChildKind::StatefulSet => (&["updateStrategy", "rollingUpdate"], Amount::Count(1)),
+        ChildKind::LeaderWorkerSet => {
+            (&["rolloutStrategy", "rollingUpdateConfiguration"], Amount::Count(1))
+        }
+    };
+    let own = &path.iter().fold(&child.spec, |at, key| &at[key])["maxUnavailable"];
+    let own = amount(Amount::deserialize(own).unwrap_or(default));
+    if let Some(limit) = allowance.max_unavailable(own, replicas) {
+        *entry(entry(&mut child.spec, path), &["maxUnavailable"]) = limit.into();
+    }
+}
+
+/// A StatefulSet has no pause, but stops at a partition above its `last_outdated` pod.
+pub fn pause(child: &mut Child, last_outdated: Option<u32>) {
+    match child.kind {
+        ChildKind::CloneSet => *entry(&mut child.spec, &["updateStrategy", "paused"]) = true.into(),
+        ChildKind::Deployment => *entry(&mut child.spec, &["paused"]) = true.into(),
+        ChildKind::StatefulSet => {
+            set_partition(child, last_outdated.map_or(0, |index| index.saturating_add(1)));
+        }
+        ChildKind::LeaderWorkerSet => {
+            child.annotations.insert(GROUPS_PAUSED.into(), "true".into());
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The writes that put a child on its course.
+//!
+//! The API server and other tools add to a child, so it is not compared with what it should be.
+//! It carries a note of what was last written, and is written again when that would differ.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use tidegate_api::{
+    StringMap,
+    united_deployment::{self as api, ChildKind, keys},
+};
+use tidegate_planner::subsets::{Change, Turn};
+
+use super::{UnitedDeployments, child::Child, controls, course::Course, member::Wanted, resource};
+use crate::{
+    cache::{Cached, Tie},
+    cluster::Resource,
+    event::Event,
+    json::entry,
+    reconcile::Pass,
+    step::{Step, Write},
+};
+
+/// The note in [`keys::APPLIED`].
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Applied {
+    labels: StringMap,
+    annotations: StringMap,
+    /// Without replicas, and the fields that pods are made from.
+    spec: Value,
+}
+
+impl Applied {
+    fn of(child: &api::Child) -> Self {
+        let is_setting = |key: &str| key != "replicas" && !child.kind.pod_fields().contains(&key);
+        let fields = child.spec.as_object().into_iter().flatten();
+        let settings = fields.filter(|(key, _)| is_setting(key));
+        Self {
+            labels: child.labels.clone(),
+            annotations: child.annotations.clone(),
+            spec: settings.map(|(key, value)| (key.clone(), value.clone())).collect(),
+        }
+    }
+
+    fn on(child: &Child) -> Self {
+        let note = child.annotations.get(keys::APPLIED);
+        note.and_then(|note| serde_json::from_str(note).ok()).unwrap_or_default()
+    }
+
+    fn metadata(&self) -> Value {
+        let mut annotations = self.annotations.clone();
+        annotations.insert(keys::APPLIED.into(), json!(self).to_string());
+        json!({ "labels": self.labels, "annotations": annotations })
+    }
+}
+
+/// The one write, if any, that the child needs now.
+pub fn write_child(pass: &Pass<UnitedDeployments>, course: &Course) -> Option<Step> {
+    let member = course.member;
+    let resource = resource(member.kind);
+    let (write, done) = match (member.child, &member.wanted) {
+        (None, wanted) => (create(pass, course, wanted.as_ref()?), "created".into()),
+        (Some(child), _) if child.meta.tie(&pass.workload.uid) == Tie::Orphan => (
+            Write::adopt(resource, &child.meta, &[pass.workload.as_controller()]),
+            "adopted".into(),
+        ),
+        (Some(child), None) if course.size == 0 => {
+            (Write::delete(resource, &child.meta), "deleted".into())
+        }
+        (Some(child), _) => {
+            let (patch, done) = update(pass, course, child)?;
+            (Write::patch(resource, &child.meta, patch), done)
+        }
+    };
+    let message = format!("subset {}: {} {} {done}", member.subset_name, member.kind, write.name);
+    Some(Step::from(write).reporting(Event::normal("SuccessfulUpdateSubset", message)))
+}
+
+fn create(pass: &Pass<UnitedDeployments>, course: &Course, wanted: &Wanted) -> Write {
+    let child = render(course, wanted, None);
+    let mut metadata = Applied::of(&child).metadata();
+    metadata["name"] = json!(course.member.child_name);
+    metadata["finalizers"] = json!(child.finalizers);
+    metadata["ownerReferences"] = json!([pass.workload.as_controller()]);
+    Write::create(resource(child.kind), json!({ "metadata": metadata, "spec": child.spec }))
+}
+
+/// A merge patch, and what it does in words.
+fn update(
+    pass: &Pass<UnitedDeployments>,
+    course: &Course,
+    live: &Cached<Child>,
+) -> Option<(Value, String)> {
+    let member = course.member;
+    let scale = (course.size != live.replicas).then(|| {
+        let done = format!("scaled from {} to {}", live.replicas, course.size);
+        (json!({ "spec": { "replicas": course.size } }), done)
+    });
+    // A template that the API server refuses must not keep the subset from scaling.
+    let was_refused = pass.failures.has(resource(member.kind), &live.meta.name);
+    let Some(wanted) = member.wanted.as_ref().filter(|_| scale.is_none() || !was_refused) else {
+        return scale;
+    };
+    let rolls = member.change != Change::None && matches!(course.turn, Turn::Go(_));
+    let child = render(course, wanted, (!rolls).then_some(live));
+    let (before, now) = (Applied::on(live), Applied::of(&child));
+    if !rolls && before == now {
+        return scale;
+    }
+    let metadata = replacing(&before.metadata(), &now.metadata());
+    let patch = json!({ "metadata": metadata, "spec": replacing(&live.spec, &child.spec) });
+    let done = match scale {
+        _ if rolls => format!("now has revision {}", wanted.stamp.revision),
+        Some((_, scaled)) => scaled,
+        None => "has new settings".into(),
+    };
+    Some((patch, done))
+}
+
+/// The child as it is to be for now, with the latest pod templates or with those of `pods_of`.
+fn render(course: &Course, wanted: &Wanted, pods_of: Option<&Child>) -> api::Child {
+    let member = course.member;
+    let mut child = wanted.child.clone();
+    match pods_of {
+        Some(live) => {
+            for field in child.kind.pod_fields() {
+                *entry(&mut child.spec, &[field]) = live.spec[field].clone();
+            }
+            if member.change != Change::None {
+                let patch = live.annotations.get(keys::PATCH).cloned();
+                child.annotations.insert(keys::PATCH.into(), patch.unwrap_or_default());
+            }
+        }
+        None => {
+            for (path, _) in child.kind.pod_templates(&child.spec) {
+                wanted.stamp.put_on(entry(&mut child.spec, path));
+            }
+        }
+    }
+    let stamp = pods_of.map_or(&wanted.stamp, |live| &live.stamp);
+    child.labels.insert(keys::REVISION.into(), stamp.revision.clone());
+
+    *entry(&mut child.spec, &["replicas"]) = course.size.into();
+    controls::set_partition(&mut child, course.partition);
+    match course.turn {
+        Turn::Go(allowance) => controls::limit(&mut child, allowance, course.size),
+        Turn::Wait => {}
+        Turn::Pause => {
+            let outdated = member.units.iter().filter(|unit| !member.has_rolled(unit));
+            controls::pause(&mut child, outdated.filter_map(|unit| unit.index).max());
+        }
+    }
+    child
+}
+
+/// The merge patch that turns `old` into `new`.
+fn replacing(old: &Value, new: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
+    let mut patch = Map::from_iter(old.keys().map(|key| (key.clone(), Value::Null)));
+    for (key, value) in new {
+        patch.insert(key.clone(), replacing(old.get(key).unwrap_or(&Value::Null), value));
+    }
+    patch.into()
+}
+
+/// A StatefulSet waits for ever for an outdated pod that is not ready, so a bad release would
+/// block its own repair. Such pods go, unless those on the new template do no better.
+pub fn unblock_stateful_set(course: &Course) -> Vec<Step> {
+    let member = course.member;
+    let is_rolling = member.kind == ChildKind::StatefulSet
+        && member.change == Change::None
+        && course.outdated > 0
+        && member.child.is_some_and(|child| child.is_observed);
+    let partition = member.child.map(|child| &child.spec["updateStrategy"]["rollingUpdate"]);
+    let partition = partition.and_then(|rolling| rolling["partition"].as_u64());
+    let (Some(partition), true) = (partition, is_rolling) else { return Vec::new() };
+
+    let unready = || member.units.iter().filter(|unit| !unit.is_ready());
+    if unready().any(|unit| member.has_rolled(unit)) {
+        return Vec::new();
+    }
+    let blocking = unready().filter(|unit| unit.index.map(u64::from) >= Some(partition));
+    let delete = |pod: &&Cached<_>| {
+        let message = format!("deleted pod {} (it is outdated and not ready)", pod.meta.name);
+        Step::from(Write::delete(Resource::Pod, &pod.meta))
+            .reporting(Event::normal("SuccessfulDelete", message))
+    };
+    blocking.flat_map(|unit| &unit.pods).map(delete).collect()
+}
