@@ -21,9 +21,9 @@ impl Clock {
         whole_seconds(self.now)
     }
 
-    /// The first whole second that is more than `wait` away.
+    /// The first whole second that is at least `wait` away.
     pub fn time_in(&self, wait: Duration) -> Time {
-        whole_seconds(after(self.now, wait.saturating_add(Duration::from_secs(1))))
+        whole_seconds(after(self.now, wait.saturating_add(Duration::from_nanos(999_999_999))))
     }
 
     pub fn look_again_in(&self, wait: Duration) {

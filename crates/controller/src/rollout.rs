@@ -9,7 +9,8 @@ use tidegate_api::{
     status::{CurrentRollout, Progress, RolloutStatus, Verdict},
 };
 use tidegate_planner::{
-    self as planner, Blocker, Goal, Health, Hold, Memory, MinReady, Plan, SurgeFirst, Unit, Wait,
+    self as planner, Action, Blocker, Goal, Health, Hold, Memory, MinReady, Plan, SurgeFirst, Unit,
+    Wait,
 };
 
 use crate::{
@@ -140,6 +141,7 @@ pub fn report<C: Content>(
             (reason, format!("{name}: {}", plan.verdict))
         }
         (None, Verdict::Done) => (reason, "every replica is ready, and none is outdated".into()),
+        (None, Verdict::Progressing) => (reason, summary(&plan.actions)),
         (None, _) => (reason, plan.verdict.to_string()),
     };
     let is_held_up = verdict == Verdict::Waiting && plan.memory.rollout.is_some();
@@ -162,6 +164,21 @@ pub fn report<C: Content>(
         }),
         progress: None,
     }
+}
+
+/// Such as "removing 2 replicas (replacing an outdated revision), creating 1 replica (surge)".
+fn summary(actions: &[Action]) -> String {
+    let told = Vec::from_iter(actions.iter().map(|action| match *action {
+        Action::Create { cause, .. } => ("creating", cause),
+        Action::Remove { cause, .. } => ("removing", cause),
+        Action::UpdateInPlace { cause, .. } => ("updating", cause),
+        Action::Revive { cause, .. } => ("keeping", cause),
+    }));
+    let parts = told.chunk_by(PartialEq::eq).filter_map(|alike| {
+        let ((verb, cause), count) = (alike.first()?, alike.len());
+        Some(format!("{verb} {count} replica{} ({cause})", if count == 1 { "" } else { "s" }))
+    });
+    Vec::from_iter(parts).join(", ")
 }
 
 fn classify(verdict: planner::Verdict) -> (Verdict, &'static str) {

@@ -15,6 +15,8 @@ mod placement;
 mod render;
 mod restart;
 mod status;
+#[cfg(test)]
+mod tests;
 mod tpu;
 mod volcano;
 

@@ -1,0 +1,159 @@
+//! What admission makes of whole objects.
+
+use serde_json::{Value, json};
+use tidegate_api::{Kind, admission};
+
+const POD: &str =
+    "{ metadata: { labels: { app: a } }, spec: { containers: [{ name: app, image: app }] } }";
+
+/// A valid object with a merge patch applied.
+#[cfg(test)]
+fn object(kind: Kind, patch: &str) -> Value {
+    let spec = match kind {
+        Kind::LeaderWorkerSet => format!("{{ leaderWorkerTemplate: {{ workerTemplate: {POD} }} }}"),
+        _ => format!("{{ selector: {{ matchLabels: {{ app: a }} }}, template: {POD} }}"),
+    };
+    let yaml = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap();
+    let mut object = json!({ "metadata": { "name": "llm" }, "spec": yaml(&spec) });
+    json_patch::merge(&mut object, &yaml(patch));
+    admission::default(kind, &mut object);
+    object
+}
+
+/// Checks that each patch earns one error, which starts with the given text.
+fn assert_refused(kind: Kind, cases: &[(&str, &str)]) {
+    for (patch, expected) in cases {
+        let errors = admission::validate(kind, &object(kind, patch), None).errors;
+        let errors = Vec::from_iter(errors.iter().map(ToString::to_string));
+        assert!(
+            matches!(&errors[..], [error] if error.starts_with(expected)),
+            "{patch}: {errors:#?}"
+        );
+    }
+}
+
+#[test]
+fn a_leader_worker_set_gets_upstreams_defaults_for_what_is_absent_or_empty() {
+    let from_go = "spec: { startupPolicy: '', rolloutStrategy: { type: '' }, leaderWorkerTemplate: { restartPolicy: '' } }";
+    for patch in ["{}", from_go] {
+        let mut spec = object(Kind::LeaderWorkerSet, patch)["spec"].take();
+        let template = spec["leaderWorkerTemplate"]["workerTemplate"].take();
+        assert_eq!(template, serde_saphyr::from_str::<Value>(POD).unwrap());
+        let expected = json!({
+            "replicas": 1,
+            "startupPolicy": "LeaderCreated",
+            "networkConfig": { "subdomainPolicy": "Shared" },
+            "rolloutStrategy": {
+                "type": "RollingUpdate",
+                "rollingUpdateConfiguration": { "partition": 0, "maxUnavailable": 1, "maxSurge": 0 },
+            },
+            "leaderWorkerTemplate": { "size": 1, "restartPolicy": "RecreateGroupOnPodRestart", "workerTemplate": null },
+        });
+        assert_eq!(spec, expected);
+    }
+}
+
+#[test]
+fn mistakes_in_a_leader_worker_set_are_refused_by_field() {
+    assert_refused(
+        Kind::LeaderWorkerSet,
+        &[
+            ("metadata: { name: 1st }", "metadata.name: names a Service"),
+            (
+                "metadata: { annotations: { tidegate.dev/pause: 'true' } }",
+                "metadata.annotations[tidegate.dev/pause]: is not a setting",
+            ),
+            (
+                "metadata: { annotations: { tidegate.dev/paused: 'maybe' } }",
+                "metadata.annotations[tidegate.dev/paused]: must be \"true\"",
+            ),
+            (
+                "metadata: { annotations: { tidegate.dev/min-ready-seconds: 5m } }",
+                "metadata.annotations[tidegate.dev/min-ready-seconds]: must be a whole number",
+            ),
+            (
+                "metadata: { annotations: { leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology: rack } }",
+                "metadata.annotations[leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology]: needs",
+            ),
+            ("spec: { maxSurge: 1 }", "spec.maxSurge: unknown field"),
+            ("spec: { groupIdentity: Hash }", "spec.groupIdentity: unknown variant `Hash`"),
+            ("spec: { replicas: -1 }", "spec.replicas: must be a whole number"),
+            (
+                "spec: { replicas: 3000, leaderWorkerTemplate: { size: 1000000 } }",
+                "spec.replicas: must be at most 2147",
+            ),
+            (
+                "spec: { leaderWorkerTemplate: { size: 0 } }",
+                "spec.leaderWorkerTemplate.size: must be at least 1",
+            ),
+            (
+                "spec: { leaderWorkerTemplate: { size: 4, subGroupPolicy: { subGroupSize: 2, subGroupPolicyType: LeaderExcluded } } }",
+                "spec.leaderWorkerTemplate.subGroupPolicy.subGroupSize: must divide the 3 workers",
+            ),
+            (
+                "spec: { rolloutStrategy: { rollingUpdateConfiguration: { maxSurge: 101% } } }",
+                "spec.rolloutStrategy.rollingUpdateConfiguration.maxSurge: must be at most 100%",
+            ),
+            (
+                "spec: { rolloutStrategy: { rollingUpdateConfiguration: { maxUnavailable: 25% } } }",
+                "spec.rolloutStrategy.rollingUpdateConfiguration.maxUnavailable: 25% of 1 is 0",
+            ),
+            (
+                "spec: { leaderWorkerTemplate: { volumeClaimTemplates: [{ metadata: { name: a }, spec: { accessModes: [ReadWriteOnce] } }] } }",
+                "spec.leaderWorkerTemplate.volumeClaimTemplates[0].spec.resources.requests.storage: needs",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn mistakes_in_a_pod_template_are_refused_by_field() {
+    assert_refused(
+        Kind::CloneSet,
+        &[
+            (
+                "spec: { template: { spec: { containers: [] } } }",
+                "spec.template.spec.containers: needs",
+            ),
+            (
+                "spec: { template: { spec: { restartPolicy: Never } } }",
+                "spec.template.spec.restartPolicy: must be Always",
+            ),
+            (
+                "spec: { template: { spec: { activeDeadlineSeconds: 1 } } }",
+                "spec.template.spec.activeDeadlineSeconds: ",
+            ),
+            (
+                "spec: { template: { spec: { containers: [{ env: [{ value: 1 }] }] } } }",
+                "spec.template.spec.containers[0].env[0].value: invalid type",
+            ),
+            (
+                "spec: { template: { spec: { containers: [{ resources: { limits: { memory: 16GB } } }] } } }",
+                "spec.template.spec.containers[0].resources.limits.memory: \"16GB\" is not a quantity",
+            ),
+            (
+                "spec: { template: { metadata: { labels: { app: b } } } }",
+                "spec.template.metadata.labels: do not match",
+            ),
+            (
+                "spec: { selector: { matchLabel: { app: a } } }",
+                "spec.selector.matchLabel: unknown field",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn only_a_changed_template_goes_on_to_the_cluster() {
+    let kind = Kind::LeaderWorkerSet;
+    let old = object(kind, "{}");
+    let changed = |patch| {
+        let findings = admission::validate(kind, &object(kind, patch), Some(&old));
+        assert_eq!(findings.errors, []);
+        Vec::from_iter(findings.templates.into_iter().map(|template| template.path))
+    };
+    assert_eq!(changed("spec: { replicas: 2, groupIdentity: Ordinal }"), [""; 0]);
+    let newer_field =
+        "spec: { leaderWorkerTemplate: { workerTemplate: { spec: { newerField: 1 } } } }";
+    assert_eq!(changed(newer_field), ["spec.leaderWorkerTemplate.workerTemplate"]);
+}

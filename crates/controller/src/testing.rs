@@ -1,0 +1,86 @@
+//! Deciding without a cluster, for tests.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::{
+    Settings,
+    cache::{Cached, Record, View},
+    clock::Clock,
+    failure::Failures,
+    reconcile::{Decision, Pass, Reconciler},
+    step::{Step, Verb},
+    workload::Stored,
+};
+
+pub fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}
+
+/// `object` with a merge patch applied.
+pub fn with(mut object: Value, patch: &str) -> Value {
+    json_patch::merge(&mut object, &yaml(patch));
+    object
+}
+
+pub fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap()
+}
+
+/// `object` as a cache would hold it. Its UID is its name, unless it has one.
+pub fn cached<T: Record>(object: &Value) -> Cached<T> {
+    let mut stored =
+        json!({ "metadata": { "namespace": "default", "uid": object["metadata"]["name"] } });
+    json_patch::merge(&mut stored, object);
+    Cached::read(&serde_json::from_value(stored).unwrap()).unwrap()
+}
+
+pub fn view<'a, T: Record>(objects: impl IntoIterator<Item = &'a Value>) -> View<T> {
+    let mut view: View<T> = objects.into_iter().map(|object| Arc::new(cached(object))).collect();
+    view.sort_by(|a, b| a.meta.name.cmp(&b.meta.name));
+    view
+}
+
+pub fn decide<R: Reconciler>(
+    workload: &Value,
+    world: &R::World,
+    now: Timestamp,
+) -> Decision<R::Status> {
+    let stored = cached::<Stored<R>>(workload);
+    let (spec, extensions) = stored.settings.as_ref().unwrap();
+    let pass = Pass {
+        workload: &stored.identity,
+        spec,
+        extensions,
+        status: &stored.status,
+        settings: &Settings::default(),
+        failures: &Failures::default(),
+        clock: &Clock::at(now),
+    };
+    R::decide(&pass, world)
+}
+
+/// The objects of a kind that these steps create.
+pub fn created<'a>(steps: &'a [Step], kind: &str) -> Vec<&'a Value> {
+    let objects = steps.iter().filter_map(|step| match &step.write.verb {
+        Verb::Create(object) => Some(object),
+        _ => None,
+    });
+    objects.filter(|object| object["kind"] == kind).collect()
+}
+
+/// Each step in a few words, such as "delete Pod llm-0".
+pub fn told(steps: &[Step]) -> Vec<String> {
+    let tell = |Step { write, .. }: &Step| {
+        let verb = match write.verb {
+            Verb::Create(_) | Verb::Ensure(_) => "create",
+            Verb::Adopt(_) => "adopt",
+            Verb::Delete { .. } => "delete",
+            _ => "patch",
+        };
+        format!("{verb} {} {}", write.resource.api().kind, write.name)
+    };
+    steps.iter().map(tell).collect()
+}
