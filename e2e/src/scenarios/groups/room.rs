@@ -1,0 +1,108 @@
+//! Rollouts on a cluster that is full.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tidegate_testbed::wait;
+
+use super::{get, groups, pods_of, serving};
+use crate::Verdict::{Blocked, Done, Waiting};
+use crate::scenarios::{V1, V2};
+use crate::{Bounds, Manifest, Scenario, Stage, Workload};
+
+const WAIT: &str = "tidegate.dev/surge-first-timeout-seconds";
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    [
+        Scenario::new("groups::one_large_group_becomes_two_on_a_full_node", async |stage| {
+            halves(stage, 1).await
+        }),
+        Scenario::new("groups::two_large_groups_become_four_on_full_nodes", async |stage| {
+            halves(stage, 2).await
+        }),
+        Scenario::new("groups::with_max_unavailable_0_a_full_cluster_blocks", blocked),
+        Scenario::new("groups::the_last_group_outlasts_a_release_that_fits_nowhere", nowhere),
+        Scenario::new("groups::a_full_quota_is_no_room", quota),
+    ]
+    .map(Scenario::local_only)
+    .into()
+}
+
+/// For groups of two pods.
+fn with_gpus(manifest: Manifest, per_group: u32) -> Manifest {
+    manifest
+        .set_in_pods("/containers/0/resources/limits", json!({ "nvidia.com/gpu": per_group / 2 }))
+}
+
+async fn full_nodes(
+    stage: &Stage,
+    count: usize,
+    surge: u32,
+    unavailable: u32,
+) -> Result<Workload<'_>> {
+    for _ in 0..count {
+        stage.add_node(|node| node.gpus(8)).await?;
+    }
+    let manifest = groups(count, 2)?.surge_and_unavailable(surge, unavailable).annotate(WAIT, "2");
+    Ok(serving(stage, with_gpus(stage.on_own_nodes(manifest), 8)).await?.0)
+}
+
+async fn halves(stage: &Stage, count: usize) -> Result<()> {
+    let mut llm = full_nodes(stage, count, 0, 1).await?;
+    llm.keep_within(Bounds::new(count - 1, 2 * count));
+    llm.edit(|llm| with_gpus(llm, 4).on(V2).set("/spec/replicas", 2 * count)).await?;
+    llm.rests(Done, &[V2.serving(2 * count)]).await.map(drop)
+}
+
+async fn blocked(stage: &Stage) -> Result<()> {
+    let mut llm = full_nodes(stage, 1, 1, 0).await?;
+    llm.keep_within(Bounds::new(1, 3));
+    llm.edit(|llm| with_gpus(llm, 4).on(V2).set("/spec/replicas", 2)).await?;
+    llm.says(Blocked, &["no room", "raise maxUnavailable to 1", "nvidia.com/gpu"]).await?;
+
+    stage.say("Do as it says, and it completes.").await;
+    llm.keep_within(Bounds::new(0, 3));
+    llm.edit(|llm| llm.rolling("maxUnavailable", 1)).await?;
+    llm.rests(Done, &[V2.serving(2)]).await.map(drop)
+}
+
+async fn nowhere(stage: &Stage) -> Result<()> {
+    let (mut llm, before) = serving(stage, groups(1, 1)?.surge_and_unavailable(2, 1)).await?;
+    llm.keep_within(Bounds::new(1, 2));
+    llm.edit(|llm| llm.on(V2).set_in_pods("/nodeSelector", json!({ "pool": "none" }))).await?;
+    llm.says(Waiting, &["llm-1 has no room"]).await?;
+
+    stage.say("Years pass.").await;
+    let since = json!({ "type": "PodScheduled", "lastTransitionTime": "2020-01-01T00:00:00Z" });
+    let patch = json!({ "status": { "conditions": [since] } }).to_string();
+    // The scheduler may write the condition again, with the time that it knew.
+    wait::until("the wait to run out", || async {
+        stage
+            .kubectl(&["patch", "pod", "llm-1", "--subresource=status", "--patch", &patch])
+            .await?;
+        let rollout = get(stage, "lws", "llm").await?["status"]["rollout"].clone();
+        ensure!(rollout["verdict"] == "Blocked", "it says {rollout}");
+        Ok(())
+    })
+    .await?;
+    let after = llm.rests(Blocked, &[V1.serving(1), V2.unready(1)]).await?;
+    ensure!(pods_of(&after, "llm-0") == pods_of(&before, "llm-0"), "the old group was replaced");
+    Ok(())
+}
+
+async fn quota(stage: &Stage) -> Result<()> {
+    let (mut llm, _) = serving(stage, groups(2, 2)?.surge_and_unavailable(1, 1)).await?;
+    stage.kubectl(&["create", "quota", "pods", "--hard=pods=4"]).await?;
+    wait::until("the quota to be counted", || async {
+        ensure!(get(stage, "quota", "pods").await?["status"]["used"]["pods"] == "4");
+        Ok(())
+    })
+    .await?;
+    llm.keep_within(Bounds::new(2, 2));
+    llm.edit(|llm| llm.on(V2)).await?;
+    llm.says(Waiting, &["group 2", "no room", "exceeded quota"]).await?;
+
+    stage.say("Once the wait has run out, it spends maxUnavailable.").await;
+    llm.keep_within(Bounds::new(1, 3));
+    llm.edit(|llm| llm.annotate(WAIT, "1")).await?;
+    llm.rests(Done, &[V2.serving(2)]).await.map(drop)
+}
