@@ -97,34 +97,26 @@ impl<'a> Census<'a> {
     }
 
     fn set_aside_by_count(&mut self) {
-        let (goal, partition, rollback) =
-            (self.goal, self.budget.partition, self.target_is_stable());
+        let (goal, stable, partition) = (self.goal, self.stable, self.budget.partition);
+        let rollback = self.target_is_stable();
         // Raising partition reverts nothing, so it claims no place that the target has filled.
         let unfilled = goal.replicas.saturating_sub(count(&self.new));
-        let most = if rollback { partition.min(unfilled) } else { partition };
-        self.kept = self.take_best_old(most, |unit| !rollback || unit.is_serving());
-        let most = unfilled.saturating_sub(count(&self.kept));
-        self.pinned = self.take_best_old(most, |unit| is_pinned(goal, unit));
+        self.kept = take_best(
+            &mut self.old,
+            if rollback { partition.min(unfilled) } else { partition },
+            |unit| !rollback || unit.is_serving(),
+            |unit| (unit.revision == stable, unit.is_serving(), unit.update_rank),
+        );
+        self.pinned = take_best(
+            &mut self.old,
+            unfilled.saturating_sub(count(&self.kept)),
+            |unit| is_pinned(goal, unit),
+            |unit| (unit.is_serving(), unit.revision == stable, unit.scale_in_rank),
+        );
         if !rollback {
             let filled = count(self.kept.iter().chain(&self.pinned));
             self.missing_kept = partition.min(unfilled).saturating_sub(filled);
         }
-    }
-
-    /// Takes out of `old` the `most` eligible units that are best left alone.
-    fn take_best_old(&mut self, most: u32, eligible: impl Fn(&Unit) -> bool) -> Vec<Member<'a>> {
-        if most == 0 {
-            return Vec::new();
-        }
-        let mut best: Vec<_> = self.old.extract_if(.., |unit| eligible(unit)).collect();
-        if most < count(&best) {
-            best.select_nth_unstable_by_key(most as usize, |unit| {
-                let stable = unit.revision == self.stable;
-                Reverse((stable, unit.is_serving(), unit.update_rank, unit.position))
-            });
-            self.old.extend(best.drain(most as usize..));
-        }
-        best
     }
 
     /// The units that are not on their way out.
@@ -150,6 +142,13 @@ impl<'a> Census<'a> {
         self.rollout.is_some_and(|rollout| rollout.wait_expired)
     }
 
+    pub fn is_proven_by_surge_alone(&self) -> bool {
+        let proves = |unit: &Unit| unit.revision == self.goal.target && self.counts(unit);
+        self.proven
+            && !self.target_is_stable()
+            && !self.live().any(|unit| proves(unit) && !self.is_spare(unit))
+    }
+
     /// Whether pause has anything to stop.
     pub fn is_paused(&self) -> bool {
         self.goal.paused && !(self.target_is_stable() && self.old.is_empty())
@@ -169,4 +168,22 @@ impl<'a> Census<'a> {
 
 fn is_pinned(goal: &Goal, unit: &Unit) -> bool {
     goal.updates == Updates::OnDelete || unit.update == UpdateMethod::Impossible
+}
+
+/// Takes out of `units` up to `most` eligible ones, those of the highest worth.
+fn take_best<'a, W: Ord>(
+    units: &mut Vec<Member<'a>>,
+    most: u32,
+    eligible: impl Fn(&Unit) -> bool,
+    worth: impl Fn(&Unit) -> W,
+) -> Vec<Member<'a>> {
+    if most == 0 {
+        return Vec::new();
+    }
+    let mut best: Vec<_> = units.extract_if(.., |unit| eligible(unit)).collect();
+    if most < count(&best) {
+        best.select_nth_unstable_by_key(most as usize, |unit| Reverse(worth(unit)));
+        units.extend(best.drain(most as usize..));
+    }
+    best
 }

@@ -42,23 +42,26 @@ fn missing_surge(census: &Census, retired: &Retired) -> u32 {
     wanted.saturating_sub(spare).saturating_sub(retired.spares_removed)
 }
 
+/// Whether a leaving unit still counts against the ceiling.
+fn lingers(census: &Census, unit: &Unit) -> bool {
+    unit.lifecycle != Lifecycle::Terminating
+        || census.goal.replacement == Replacement::TerminationComplete
+}
+
 /// Adds units as the ceiling, the batch and the scale-up limit allow.
 struct Nursery<'a> {
     census: &'a Census<'a>,
     scaled_up: bool,
     /// The live units, with those added so far.
     live: u32,
-    /// The leaving units that count against the ceiling.
+    /// The places under the ceiling that leaving units hold.
     lingering: u32,
     actions: Vec<Action>,
 }
 
 impl<'a> Nursery<'a> {
     fn open(census: &'a Census<'a>, scaled_up: bool) -> Self {
-        let lingering = count(census.leaving.iter().filter(|unit| {
-            unit.lifecycle != Lifecycle::Terminating
-                || census.goal.replacement == Replacement::TerminationComplete
-        }));
+        let lingering = count(census.leaving.iter().filter(|unit| lingers(census, unit)));
         Self { census, scaled_up, live: census.live_count(), lingering, actions: Vec::new() }
     }
 
@@ -81,12 +84,18 @@ impl<'a> Nursery<'a> {
         taken.sort_unstable();
         taken.dedup();
         for index in vacancies(&taken, skipped).take(wanted as usize) {
-            // A replica waits for its own index rather than take another.
             match leaving.binary_search_by_key(&index, |unit| unit.index) {
-                Ok(found) => _ = self.revive(&leaving[found], revision, Some(index)),
+                Ok(found) => self.succeed(&leaving[found], revision),
                 Err(_) if self.create(revision, Some(index)) => {}
                 Err(_) => break,
             }
+        }
+    }
+
+    /// A replica waits for its own index rather than take another, and keeps its place meanwhile.
+    fn succeed(&mut self, leaving: &Member, revision: Revision) {
+        if !self.revive(leaving, revision, Some(leaving.index)) && !lingers(self.census, leaving) {
+            self.lingering += 1;
         }
     }
 

@@ -85,7 +85,7 @@ fn unavailable_to_spend_one(census: &Census, serving: u32) -> u32 {
     let Some(rollout) = census.rollout else { return 0 };
     let capacity = rollout.most_served.min(census.goal.replicas);
     let for_the_floor = capacity.saturating_sub(serving.saturating_sub(1));
-    if census.proven {
+    if census.proven && !census.is_proven_by_surge_alone() {
         return for_the_floor;
     }
     let old_left = count(census.old.iter().filter(|unit| unit.is_serving())).saturating_sub(1);

@@ -47,28 +47,18 @@ impl Pace {
     }
 
     fn trial(census: &Census) -> Self {
-        let (goal, budget) = (census.goal, census.budget);
-        let surge_first =
-            budget.surge > 0 && goal.surge_first != SurgeFirst::Off && !census.wait_expired();
-        let added = census.rollout.map_or(0, |rollout| rollout.added_replicas);
-
-        // The seats that the target may take from the stable revision.
-        let mut ceded = added.saturating_add(if surge_first { 0 } else { budget.unavailable });
-        if census.wait_expired() && budget.floor > 0 {
-            // A last unit that the floor protects comes back on stable if it is lost.
-            ceded = ceded.min(goal.replicas.saturating_sub(1));
-        }
-        let trial = ceded.saturating_add(budget.surge);
-        // New units that a raised partition has overtaken use up the trial, but fill no seat.
-        let on_target = |unit: &Unit| unit.revision == goal.target;
-        let overtaken = count(census.kept.iter().filter(|unit| on_target(unit)));
-        ceded = ceded.min(trial.saturating_sub(overtaken));
+        let (goal, ceded) = (census.goal, ceded_seats(census));
+        let on_target = count(census.live().filter(|unit| unit.revision == goal.target));
         Self {
             stage: Stage::Trial,
             most_old: census.seats().saturating_sub(ceded),
             least_old: census.seats().saturating_sub(ceded.max(seated_new(census))),
-            allowance: trial.saturating_sub(count(census.live().filter(|unit| on_target(unit)))),
-            replace_floor: if surge_first { goal.replicas } else { budget.floor },
+            allowance: trial_size(census).saturating_sub(on_target),
+            replace_floor: if surge_goes_first(census) {
+                goal.replicas
+            } else {
+                census.budget.floor
+            },
         }
     }
 
@@ -90,6 +80,31 @@ impl Pace {
             && unit.revision != census.stable
             && unit.update == UpdateMethod::Recreate
     }
+}
+
+fn surge_goes_first(census: &Census) -> bool {
+    census.budget.surge > 0 && census.goal.surge_first != SurgeFirst::Off && !census.wait_expired()
+}
+
+/// The replicas that may be risked on an unproven target.
+fn stake(census: &Census) -> u32 {
+    let added = census.rollout.map_or(0, |rollout| rollout.added_replicas);
+    let spent = if surge_goes_first(census) { 0 } else { census.budget.unavailable };
+    // A last unit that the floor protects comes back on stable if it is lost.
+    let protected = census.wait_expired() && census.budget.floor > 0;
+    added.saturating_add(spent).min(census.goal.replicas.saturating_sub(protected.into()))
+}
+
+/// The most units that an unproven target gets.
+fn trial_size(census: &Census) -> u32 {
+    stake(census).saturating_add(census.budget.surge)
+}
+
+/// The seats that stable gives up to an unproven target.
+pub(crate) fn ceded_seats(census: &Census) -> u32 {
+    // New units that a raised partition has overtaken use up the trial, but fill no seat.
+    let overtaken = count(census.kept.iter().filter(|unit| unit.revision == census.goal.target));
+    stake(census).min(trial_size(census).saturating_sub(overtaken))
 }
 
 /// The new units that stand for a replica. The others are surge, and stable makes up for them.

@@ -1,7 +1,7 @@
 //! Chooses the units to remove or update in place. Nothing else takes a unit down.
 
 use crate::census::{Census, Member};
-use crate::pace::{Pace, Stage};
+use crate::pace::{Pace, Stage, ceded_seats};
 use crate::{Action, Cause, Identity, Unit, UpdateMethod, count};
 
 /// The units that a plan takes down, and what that leaves for it to create.
@@ -72,7 +72,7 @@ impl<'a> Ledger<'a> {
     fn scale_in_old(&mut self) -> Vec<Member<'a>> {
         let mut old = self.census.old.clone();
         let excess = count(&old).saturating_sub(self.census.seats());
-        self.shed(&mut old, excess, 0, Cause::Scale);
+        self.shed(&mut old, excess, Cause::Scale);
         old
     }
 
@@ -99,41 +99,32 @@ impl<'a> Ledger<'a> {
         if census.goal.identity == Identity::Ordinal {
             let mut spare: Vec<_> = new.extract_if(.., |unit| census.is_spare(unit)).collect();
             let excess = count(&spare).saturating_sub(self.spares_wanted(&spare));
-            // Surge that leaves early to make room must not take the target's proof with it.
-            let must_count = if census.wait_expired() { census.budget.floor } else { 0 };
-            self.shed(&mut spare, excess, must_count, cause);
+            self.shed(&mut spare, excess, cause);
             new.extend(spare);
         } else {
             let excess = count(&new).saturating_sub(census.seats());
-            self.shed(&mut new, excess, 0, cause);
+            self.shed(&mut new, excess, cause);
         }
-        self.shed(&mut new, self.live.saturating_sub(census.budget.ceiling), 0, cause);
+        self.shed(&mut new, self.live.saturating_sub(census.budget.ceiling), cause);
     }
 
     /// An ordinal surge unit stays until the units that it covers for count.
     fn spares_wanted(&self, spare: &[Member]) -> u32 {
         let census = self.census;
-        let seated = || census.new.iter().filter(|unit| !census.is_spare(unit));
-        // After the wait, surge neither holds room that a replica needs nor queues for it.
-        let starved = |unit: &Member| census.wait_expired() && !unit.has_room();
-        let mut covering = 0;
-        if census.rollout.is_some() && !seated().any(starved) {
-            let settled = count(seated().filter(|unit| census.counts(unit)));
-            let useful = count(spare.iter().filter(|unit| !starved(unit)));
-            covering = census.seats().saturating_sub(settled).min(useful);
-        }
         let to_replace = self.retired.left_to_replace.max(self.pace.least_old);
-        covering.max(to_replace).min(census.budget.surge)
+        // Without its proof the target would be on trial again, and give seats back to stable.
+        let proof = census.is_proven_by_surge_alone() && ceded_seats(census) < census.seats();
+        to_replace.max(covering(census, spare)).max(proof.into()).min(census.budget.surge)
     }
 
-    /// Removes up to `excess` of `units`, as the floor allows.
-    fn shed(&mut self, units: &mut Vec<Member>, mut excess: u32, must_count: u32, cause: Cause) {
+    /// Removes up to `excess` of `units`, which nothing will replace, as the floor allows.
+    fn shed(&mut self, units: &mut Vec<Member>, mut excess: u32, cause: Cause) {
         if excess == 0 {
             return;
         }
         units.sort_by_cached_key(|unit| self.scale_in_order(unit));
         units.retain(|unit| {
-            let goes = excess > 0 && self.remove(unit, must_count, cause);
+            let goes = excess > 0 && self.remove(unit, 0, cause);
             excess -= u32::from(goes);
             !goes
         });
@@ -209,4 +200,17 @@ impl<'a> Ledger<'a> {
         };
         worth << u32::BITS | u64::from(preference)
     }
+}
+
+/// The spare units that stand in for a replica that does not count yet.
+fn covering(census: &Census, spare: &[Member]) -> u32 {
+    // After the wait, surge neither holds room that a replica needs nor queues for it.
+    let starved = |unit: &Member| census.wait_expired() && !unit.has_room();
+    let seated = || census.new.iter().filter(|unit| !census.is_spare(unit));
+    if census.rollout.is_none() || seated().chain(&census.kept).any(starved) {
+        return 0;
+    }
+    let unsettled =
+        census.seats().saturating_sub(count(seated().filter(|unit| census.counts(unit))));
+    unsettled.min(count(spare.iter().filter(|unit| !starved(unit))))
 }

@@ -75,6 +75,7 @@ macro_rules! checks {
 // The columns are the most replicas, the most surge and unavailability, and the surprises.
 checks! {
     ordinal_wide:           Ordinal,   PLAIN,      4, 2, 1;
+    ordinal_middling:       Ordinal,   PLAIN,      3, 1, 2;
     ordinal_deep:           Ordinal,   PLAIN,      2, 2, 2;
     ordinal_full_cluster:   Ordinal,   FULL,       2, 2, 1;
     ordinal_lifecycles:     Ordinal,   LIFECYCLES, 2, 2, 1;

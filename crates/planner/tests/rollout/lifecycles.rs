@@ -46,7 +46,10 @@ fn on_delete_replaces_only_what_the_user_deletes() {
         .template('B')
         .goes("3A → Held by A; A → +2B; A 2B → Held by A")
         .replicas(2)
-        .goes("A 2B → -A; 2B → Done");
+        .goes("A 2B → -A; 2B → Done")
+        .template('C')
+        .replicas(1)
+        .goes("A B* → -B*");
 }
 
 #[test]

@@ -19,4 +19,5 @@ mod random;
 mod reported_faults;
 mod saboteurs;
 mod traces;
+mod wording;
 mod wrong_turns;

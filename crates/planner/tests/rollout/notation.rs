@@ -7,7 +7,7 @@
 //! | `~` | ready, for less than minReadySeconds | `'` | marked | `+` | create |
 //! | `*` | not ready | `?` | held for update | `-` | remove |
 //! | `!` | no room | `^` | updating | `^` | update in place |
-//! | `!!` | no room, for the whole wait | `#` | held for removal | `<` | revive |
+//! | `!!` | no room, for the whole wait | `#` | held for removal (`##` beyond revival) | `<` | revive |
 //! | | | `†` | terminating | | |
 
 use tidegate_planner::{

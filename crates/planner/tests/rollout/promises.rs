@@ -40,12 +40,13 @@ pub fn breaches(step: &Step) -> Vec<Breach> {
     outcomes.into_iter().filter_map(|(promise, outcome)| Some((promise, outcome.err()?))).collect()
 }
 
-/// `promise!("clause": premise => conclusion)`
+/// `promise!("clause": claim)`, or `promise!("clause": premise => claim)`.
 macro_rules! promise {
-    ($clause:literal: $premise:expr => $conclusion:expr) => {
-        if $premise {
-            $conclusion.then_some(()).ok_or($clause)?;
-        }
+    ($clause:literal: $claim:expr) => {
+        $claim.then_some(()).ok_or($clause)?
+    };
+    ($clause:literal: $premise:expr => $claim:expr) => {
+        promise!($clause: !$premise || $claim)
     };
 }
 
@@ -85,8 +86,9 @@ fn indices_differ(step: &Step) -> bool {
 }
 
 fn live_surge(step: &Step) -> Outcome {
-    let Figures { r, s, floor, .. } = step.figures;
-    let to_replace = step.count(|f| f.is(Outdated) && !f.spare);
+    let Figures { r, s, p, floor, .. } = step.figures;
+    let places = r - p - step.count(|f| f.is(Pinned));
+    let to_replace = step.count(|f| f.is(Outdated) && !f.spare).min(places);
     let may_go = |f: &Fate| !f.serves || step.count(|f| f.serves) > floor;
     promise!("the surge slots are in use":
         step.declines_to_create() && !step.goal.paused
@@ -124,7 +126,7 @@ fn blast_radius(step: &Step) -> Outcome {
         step.on_trial() && step.put_on_target() > 0
             => on_target + step.put_on_target() <= s + step.ceded());
     for unit in step.born.iter().filter(|unit| unit.revision != step.stable) {
-        promise!("only the target and stable are created": true => unit.revision == step.goal.target);
+        promise!("only the target and stable are created": unit.revision == step.goal.target);
         promise!("partition's indices come up on stable":
             step.is_ordinal() => i64::from(unit.index) >= p);
     }
@@ -166,20 +168,22 @@ fn full_cluster(step: &Step) -> Outcome {
     let waited = step.history.waited && !step.goal.paused;
     let stuck = step.any(|f| f.is(New) && overdue(f)) && !step.any(|f| !f.counts && !overdue(f));
     let old = step.count(|f| f.is(Outdated) || f.is(Pinned));
+    // New units that a raised partition overtook may have used up what promise 4 allows.
+    let overtaken = step.on_trial() && step.any(|f| f.is(New) && below_partition(step, f));
 
     promise!("after the wait, U is spent to make room":
         waited && step.is_idle() && step.any(|f| f.is(Outdated) && f.serves)
-            => step.count(|f| f.counts) <= floor || old + p <= r - step.ceded());
+            => step.count(|f| f.counts) <= floor || old + p <= r - step.ceded() || overtaken);
     promise!("a protected last unit comes back on stable":
         waited && step.on_trial() && last_is_protected && step.history.peak > 0
-            && step.put_on_target() > 0 && !step.any(Fate::live)
-            => step.born(|unit| unit.revision == step.stable) > 0);
+            && p == 0 && step.declines_to_create()
+            => step.any(|f| f.live() && !f.on_target));
     promise!("if no room can be made, the verdict is Blocked":
         waited && step.is_idle() && stuck && !step.any(|f| !f.live())
             => matches!(step.plan.verdict, Verdict::Blocked(_)));
     if let Verdict::Blocked(Blocker::NoRoom { remedy, .. }) = step.plan.verdict {
-        promise!("it is Blocked only after the wait": true => step.history.waited);
-        promise!("the remedy works": true => remedy_works(step, remedy));
+        promise!("it is Blocked only after the wait": step.history.waited);
+        promise!("the remedy works": remedy_works(step, remedy));
     }
     Ok(())
 }
@@ -228,7 +232,7 @@ fn reverts_nothing(step: &Step) -> Outcome {
     let Figures { r, s, p, .. } = step.figures;
     let (new, others) = (step.count(|f| f.is(New)), step.count(|f| f.live() && !f.on_target));
     let remaining = step.count(|f| f.live() && !f.removed);
-    promise!("what partition keeps stays": true => !step.any(|f| f.is(Kept) && f.taken));
+    promise!("what partition keeps stays": !step.any(|f| f.is(Kept) && f.taken));
     promise!("a new unit goes only if it is one too many":
         step.any(|f| f.is(New) && !f.spare && f.taken)
             => remaining >= if step.is_ordinal() { r + s } else { r });
@@ -244,10 +248,10 @@ fn rest(step: &Step) -> Outcome {
     let at_goal = step.in_shape() && !step.any(|f| !f.counts || f.is(Pinned));
     let again = (step.planner)(step.goal, &step.plan.memory, step.units);
     promise!("it is Done at the goal, and only there":
-        true => at_goal == (step.plan.verdict == Verdict::Done));
+        at_goal == (step.plan.verdict == Verdict::Done));
     promise!("at the goal the plan is empty": at_goal => step.is_idle());
-    promise!("the memory settles at once": true => again.memory == step.plan.memory);
-    promise!("the verdict names what it waits for": true => verdict_is_true(step));
+    promise!("the memory settles at once": again.memory == step.plan.memory);
+    promise!("the verdict names what it waits for": verdict_is_true(step));
     Ok(())
 }
 
@@ -277,11 +281,12 @@ fn verdict_is_true(step: &Step) -> bool {
 fn pause(step: &Step) -> Outcome {
     let Figures { r, s, .. } = step.figures;
     let paused = step.goal.paused && step.any(|f| f.is(Outdated));
+    let to_replace = step.count(|f| f.is(Outdated) && !f.spare && f.left());
     promise!("pause stops replacement": paused => !step.replaces(|_| true));
     promise!("pause creates only on stable":
         step.goal.paused => step.born(|unit| unit.revision != step.stable) == 0);
     promise!("the target's surge stays through a pause":
         paused && step.count(Fate::live) <= r + s && step.any(|f| f.is(New) && f.taken)
-            => step.count(|f| f.is(New) && f.left()) >= s.min(step.count(|f| f.is(Outdated) && !f.spare && f.left())));
+            => step.count(|f| f.is(New) && f.left()) >= s.min(to_replace));
     Ok(())
 }

@@ -105,13 +105,17 @@ impl<'a> Step<'a> {
         let mut to_keep = if rollback { p.min(unfilled) } else { p };
         let mut others: Vec<_> = self.fates.iter_mut().filter(|f| f.is(Role::Outdated)).collect();
         others.sort_by_key(|f| Reverse((f.on_stable, f.serves, !f.taken)));
-        for fate in others {
+        for fate in &mut others {
             let below = if ordinal { i64::from(fate.unit.index) < p } else { to_keep > 0 };
-            let pinned = self.goal.updates == Updates::OnDelete
-                || fate.unit.update == UpdateMethod::Impossible;
             if below && (fate.serves || !rollback) {
                 (fate.role, to_keep, unfilled) = (Role::Kept, to_keep - 1, unfilled - 1);
-            } else if pinned && if ordinal { !fate.spare } else { unfilled > 0 } {
+            }
+        }
+        others.sort_by_key(|f| Reverse((f.serves, f.on_stable, !f.taken)));
+        for fate in others.into_iter().filter(|f| f.is(Role::Outdated)) {
+            let pinned = self.goal.updates == Updates::OnDelete
+                || fate.unit.update == UpdateMethod::Impossible;
+            if pinned && if ordinal { !fate.spare } else { unfilled > 0 } {
                 (fate.role, unfilled) = (Role::Pinned, unfilled - 1);
             }
         }

@@ -135,6 +135,18 @@ fn surge_does_not_give_up_its_room_on_the_strength_of_units_that_do_not_count() 
 }
 
 #[test]
+fn the_only_proof_gives_up_its_room_only_if_stable_would_not_come_back() {
+    let blocked = || {
+        ordinal(2, 1, 1)
+            .partition(1)
+            .template('B')
+            .goes("A0 A1 B2!! → -A1 -B2!!; A0 B1!! → Blocked: AddRoom")
+    };
+    blocked().goes("A0 B1!! B2 → -B2; A0 B1* → Waiting for B1*");
+    blocked().replicas(3).goes("A0 B1!! A2* B3 → -A2*; A0 B1!! B3 → +B2");
+}
+
+#[test]
 fn surge_with_no_room_goes_with_the_last_outdated_unit() {
     ordinal(1, 1, 1)
         .edit(|goal| goal.surge_first = SurgeFirst::Explicit)
