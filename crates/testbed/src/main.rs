@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, Subcommand};
@@ -37,8 +37,13 @@ enum Action {
     Down,
 }
 
-fn main() -> Result<()> {
-    let Cli { action, dir } = Cli::parse();
+fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(Cli { action, dir }: Cli) -> Result<()> {
     fs::create_dir_all(&dir)?;
     let folder = Folder(dir.canonicalize()?);
     match action {
@@ -84,7 +89,7 @@ fn up_in_background(folder: &Folder) -> Result<()> {
     let output = BufReader::new(server.stdout.take().context("no standard output")?);
     let Some(ready) = output.lines().next() else {
         server.wait()?;
-        bail!("{}", fs::read_to_string(errors)?.trim().trim_start_matches("Error: "));
+        bail!("{}", fs::read_to_string(errors)?.trim().trim_start_matches("error: "));
     };
     println!("{}", ready?);
     Ok(())

@@ -52,7 +52,7 @@ fn cases() -> [(Scenario, &'static str); 4] {
 }
 
 #[tokio::main]
-async fn main() -> Result<ExitCode> {
+async fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut screen = Screen::new();
     // Dropping the unfinished demo drops its cluster, which cleans up.
@@ -60,12 +60,19 @@ async fn main() -> Result<ExitCode> {
         outcome = demo(&cli, &mut screen) => outcome.map(|()| ExitCode::SUCCESS),
         _ = tokio::signal::ctrl_c() => Ok(ExitCode::from(INTERRUPTED)),
     };
-    // Whoever closed the pipe has seen enough.
-    if outcome.as_ref().is_err_and(screen::is_closed) {
-        return Ok(ExitCode::SUCCESS);
+    match outcome {
+        Ok(code) => {
+            let _ = screen
+                .say("\nThe cluster is gone. `make cluster-up` starts one to try with kubectl.");
+            code
+        }
+        // Whoever closed the pipe has seen enough.
+        Err(error) if screen::is_closed(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
     }
-    screen.say("\nThe cluster is gone. `make cluster-up` starts one to try with kubectl.")?;
-    outcome
 }
 
 async fn demo(cli: &Cli, screen: &mut Screen) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What a case looks like at one moment.
 
-use tidegate_e2e::{Bounds, Census, Note, PodState, Rollout, Template, Unit, Verdict};
+use tidegate_e2e::{Census, Note, PodState, Rollout, Template, Unit, Verdict};
 
 const WIDTH: usize = 74;
 
@@ -23,28 +23,22 @@ impl Ink {
 #[derive(Default)]
 pub struct Picture {
     census: Census,
-    bounds: Option<Bounds>,
     rollout: Option<Rollout>,
     /// The template that the case began with.
     old: Option<Template>,
-    /// The fewest units serving since the workload first came up.
-    lowest: Option<usize>,
-    /// The same, while the floor was lifted for an eviction.
-    lowest_when_evicted: Option<usize>,
+    /// The fewest units serving under each floor, in order of appearance. An eviction's is 0.
+    lowest: Vec<(usize, usize)>,
 }
 
 impl Picture {
     pub fn absorb(&mut self, note: &Note) {
         match note {
             Note::Pods(census, bounds) => {
-                (self.census, self.bounds) = (census.clone(), *bounds);
+                self.census = census.clone();
                 self.old = self.old.take().or(census.units.first().map(|u| u.template.clone()));
-                let lowest = match bounds {
-                    None => return,
-                    Some(Bounds { floor: 0, .. }) => &mut self.lowest_when_evicted,
-                    Some(_) => &mut self.lowest,
-                };
-                *lowest = Some(census.serving().min(lowest.unwrap_or(usize::MAX)));
+                if let Some(bounds) = bounds {
+                    self.note_capacity(bounds.floor, census.serving());
+                }
             }
             Note::Verdict(rollout) => self.rollout = Some(rollout.clone()),
             Note::Step(_) | Note::Refused(_) | Note::Breach(_) => {}
@@ -60,7 +54,8 @@ impl Picture {
 
         let mut lines = vec![String::new()];
         lines.extend(units.iter().map(|unit| self.row(unit, width)));
-        lines.extend([String::new(), Ink::Bold.paint(&self.capacity())]);
+        lines.extend([String::new(), Ink::Bold.paint(&self.tally())]);
+        lines.extend(self.lowest().map(|lowest| Ink::Bold.paint(&lowest)));
         if let Some(rollout) = &self.rollout {
             let ink = match rollout.verdict {
                 Verdict::Done | Verdict::Progressing => Ink::Faint,
@@ -88,13 +83,19 @@ impl Picture {
     }
 
     pub fn lowest(&self) -> Option<String> {
-        let aside = self.lowest_when_evicted.map(|n| format!(" ({n} during our eviction)"));
-        Some(format!("lowest capacity seen: {}{}", self.lowest?, aside.unwrap_or_default()))
+        let describe = |&(floor, lowest): &(usize, usize)| match floor {
+            0 => format!("{lowest} during our eviction"),
+            _ => format!("{lowest} of {floor}"),
+        };
+        let all: Vec<_> = self.lowest.iter().map(describe).collect();
+        (!all.is_empty()).then(|| format!("lowest capacity seen: {}", all.join(", ")))
     }
 
-    fn capacity(&self) -> String {
-        let parts = [Some(self.tally()), self.lowest()];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    fn note_capacity(&mut self, floor: usize, serving: usize) {
+        match self.lowest.iter_mut().find(|(known, _)| *known == floor) {
+            Some((_, lowest)) => *lowest = serving.min(*lowest),
+            None => self.lowest.push((floor, serving)),
+        }
     }
 
     fn row(&self, unit: &Unit, width: usize) -> String {
