@@ -15,6 +15,7 @@ demo: control-plane binaries ## Play four rollouts on a local control plane (no 
 	@target/debug/tidegate-demo
 
 test: control-plane binaries ## Run the unit tests, the planner check and the scenarios (no Docker, no root)
+	@hack/tools prometheus
 	cargo test $(WORKSPACE)
 	env -u TIDEGATE_E2E_KUBECONFIG cargo test $(WORKSPACE) --test scenarios
 
@@ -40,13 +41,14 @@ e2e: rust image ## Run the scenarios on real pods in kind, then delete the clust
 crds: rust ## Write the chart's CRDs from the Rust types
 	cargo run --locked --example crds -- charts/tidegate/templates/crds
 
-lint: rust ## Run rustfmt, clippy, cargo check, shellcheck and helm lint
-	@hack/tools helm shellcheck
+lint: rust ## Run rustfmt, clippy, cargo check, shellcheck, helm lint and the alert rules' tests
+	@hack/tools helm promtool shellcheck
 	cargo fmt --all --check
 	cargo clippy $(WORKSPACE) --all-targets -- --deny warnings
 	cargo check $(WORKSPACE) --all-targets
 	grep -rlIE '^#!.*[/ ](ba)?sh$$' .ci e2e hack | xargs .tools/bin/shellcheck --external-sources hack/lib.sh
 	.tools/bin/helm lint --strict charts/tidegate
+	.tools/bin/promtool test rules hack/alerts.test.yaml
 
 rust:
 	@command -v cargo >/dev/null || { echo "error: cargo is missing: install Rust from https://rustup.rs" >&2; exit 1; }

@@ -30,6 +30,15 @@ logFormat: text
 # A hook that holds `helm install` and `helm upgrade` until the API server reaches the webhooks.
 awaitAdmission: true
 
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's dashboard sidecar picks up.
+  dashboard: false
+  # Added to all three, for the selectors of your Prometheus and Grafana.
+  labels: {}
+
 resources:
   requests:
     cpu: 50m

@@ -21,7 +21,10 @@ pub struct RolloutStatus {
     /// The replicas wanted at the last look, which tells how many an edit added.
     #[serde(skip_serializing_if = "is_default")]
     pub observed_replicas: Count,
-    /// The rollout under way.
+    /// When the rollout under way began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_time: Option<Time>,
+    /// What the planner remembers of the rollout under way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<CurrentRollout>,
     /// How far the work under way has got. Kept only if there is a progress deadline.

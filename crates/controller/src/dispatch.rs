@@ -16,6 +16,7 @@ use crate::{
     cache::{Key, Scope, Watches},
     cluster::{Cluster, Resource},
     failure::{Failures, RETRY},
+    metrics::Raised,
     reconcile::{Controller, Next, Reconciler},
 };
 
@@ -101,11 +102,14 @@ async fn work<R: Reconciler>(controller: Arc<Controller<R>>, key: Key, bell: Arc
     let (metrics, kind) = (&controller.cluster.metrics, [R::Spec::KIND.singular()]);
     let mut failures = Failures::default();
     let mut errors = 0_u32;
+    let series = metrics.workloads.open(R::Spec::KIND, &key);
+    let error_count = metrics.reconcile_errors.with_label_values(&kind);
     loop {
+        let due = Raised::new(metrics.queue_depth.with_label_values(&kind));
         let timer = metrics.reconcile_duration.with_label_values(&kind).start_timer();
         // Boxed, so that a workload at rest holds no memory for a pass.
-        let outcome = Box::pin(controller.pass(&key, &mut failures)).await;
-        timer.observe_duration();
+        let outcome = Box::pin(controller.pass(&key, &mut failures, &series)).await;
+        drop((due, timer));
         errors = if outcome.is_ok() { 0 } else { errors.saturating_add(1) };
         match outcome {
             Ok(Next::Now) => {}
@@ -116,7 +120,7 @@ async fn work<R: Reconciler>(controller: Arc<Controller<R>>, key: Key, bell: Arc
             Ok(Next::OnChange) => bell.notified().await,
             Err(error) => {
                 warn!(%error, "a pass failed");
-                metrics.reconcile_errors.with_label_values(&kind).inc();
+                error_count.inc();
                 sleep(RETRY.after(errors)).await;
             }
         }

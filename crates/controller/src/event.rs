@@ -28,6 +28,8 @@ pub enum Severity {
 }
 
 impl Event {
+    pub const RECREATE_GROUP: &str = "RecreateGroup";
+
     pub fn normal(reason: &str, message: impl Into<String>) -> Self {
         Self { severity: Severity::Normal, reason: reason.into(), message: message.into() }
     }

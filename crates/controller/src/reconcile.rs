@@ -19,6 +19,7 @@ use crate::{
     cluster::{ApiError, Cluster, Resource},
     event::{self, Event},
     failure::Failures,
+    metrics::{Capacity, Series},
     rollout,
     step::{Step, Verb},
     workload::{Identity, Stored},
@@ -66,6 +67,8 @@ pub struct Decision<S> {
     pub steps: Vec<Step>,
     /// Published once the status is stored.
     pub events: Vec<Event>,
+    /// `None` if the workload is left alone.
+    pub capacity: Option<Capacity>,
 }
 
 impl<S: Status> Decision<S> {
@@ -73,7 +76,7 @@ impl<S: Status> Decision<S> {
     pub fn blocked(status: &S, reason: &str, message: String) -> Self {
         let mut status = status.clone();
         rollout::overrule(status.rollout(), Verdict::Blocked, reason, message);
-        Self { status, steps: Vec::new(), events: Vec::new() }
+        Self { status, steps: Vec::new(), events: Vec::new(), capacity: None }
     }
 }
 
@@ -95,19 +98,26 @@ pub struct Controller<R: Reconciler> {
 }
 
 impl<R: Reconciler> Controller<R> {
-    pub async fn pass(&self, key: &Key, failures: &mut Failures) -> Result<Next, ApiError> {
+    pub async fn pass(
+        &self,
+        key: &Key,
+        failures: &mut Failures,
+        series: &Series,
+    ) -> Result<Next, ApiError> {
         let view = self.workloads.view(key).await?;
         let Some(stored) = view.first().filter(|stored| !stored.meta.is_terminating()) else {
             return Ok(Next::OnChange);
         };
         let started = Timestamp::now();
-        let (Decision { mut status, steps, mut events }, alarm) =
+        let (Decision { mut status, steps, mut events, capacity }, alarm) =
             self.decide(stored, failures).await?;
         let forgot_failures = failures.keep_only(&steps);
 
         *status.observed_generation() = stored.identity.generation;
         rollout::tell_of_failures(status.rollout(), failures);
-        events.extend(rollout::news(stored.status.clone().rollout(), status.rollout()));
+        let before = stored.status.clone().rollout().clone();
+        rollout::keep_time(&before, status.rollout(), capacity.as_ref(), &Clock::at(started));
+        events.extend(rollout::news(&before, status.rollout()));
         let actor = Actor { cluster: &self.cluster, ledger: &self.ledger, key };
         match Self::store_status(&actor, stored, &status).await {
             Err(error) if error.is_stale() => return Ok(Next::Now),
@@ -119,6 +129,7 @@ impl<R: Reconciler> Controller<R> {
         }
         let outcome = actor.take(&steps, failures).await;
         events.extend(outcome.events);
+        series.record(status.rollout(), capacity, &events);
         event::publish(&self.cluster, &stored.identity, events).await;
 
         Ok(match alarm.into_iter().chain(failures.next_retry(started)).min() {

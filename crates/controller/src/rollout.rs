@@ -19,6 +19,7 @@ use crate::{
     event::{Event, plain},
     failure::{Failure, Failures, Obstacle},
     history::{Content, History},
+    metrics::Capacity,
     pod::Trouble,
 };
 
@@ -162,7 +163,7 @@ pub fn report<C: Content>(
             most_served: Count::new(rollout.most_served),
             wait_expired: rollout.wait_expired,
         }),
-        progress: None,
+        ..RolloutStatus::default()
     }
 }
 
@@ -188,7 +189,7 @@ fn classify(verdict: planner::Verdict) -> (Verdict, &'static str) {
         Waiting(Wait::NotReady { .. }) => (Verdict::Waiting, Trouble::NOT_READY),
         Waiting(Wait::NoRoom { .. }) => (Verdict::Waiting, Trouble::NO_ROOM),
         Waiting(Wait::MinReady { .. }) => (Verdict::Waiting, MIN_READY_SECONDS),
-        Waiting(Wait::Updating { .. }) => (Verdict::Waiting, "UpdatingInPlace"),
+        Waiting(Wait::Updating { .. }) => (Verdict::Waiting, Trouble::UPDATING),
         Waiting(Wait::Hook { .. }) => (Verdict::Waiting, "LifecycleHook"),
         Waiting(Wait::Terminating { .. }) => (Verdict::Waiting, Trouble::TERMINATING),
         Held(Hold::Paused) => (Verdict::Held, "Paused"),
@@ -236,6 +237,18 @@ impl Deadline<'_> {
     }
 }
 
+/// A rollout is timed from its first outdated unit until the verdict is Done.
+pub fn keep_time(
+    old: &RolloutStatus,
+    new: &mut RolloutStatus,
+    capacity: Option<&Capacity>,
+    clock: &Clock,
+) {
+    let begins = || capacity.is_some_and(|capacity| capacity.outdated > 0).then(|| clock.time());
+    new.start_time =
+        old.start_time.clone().or_else(begins).filter(|_| new.verdict != Verdict::Done);
+}
+
 /// Replaces the verdict, and keeps the memory.
 pub fn overrule(status: &mut RolloutStatus, verdict: Verdict, reason: &str, message: String) {
     (status.verdict, status.reason, status.message) = (verdict, reason.into(), plain(&message));
@@ -259,7 +272,7 @@ pub fn tell_of_failures(status: &mut RolloutStatus, failures: &Failures) {
 /// An event for a new verdict, unless it is one of the waits that every rollout has.
 pub fn news(old: &RolloutStatus, new: &RolloutStatus) -> Option<Event> {
     const ROUTINE: [&str; 4] =
-        [Trouble::NOT_READY, Trouble::TERMINATING, MIN_READY_SECONDS, "UpdatingInPlace"];
+        [Trouble::NOT_READY, Trouble::TERMINATING, MIN_READY_SECONDS, Trouble::UPDATING];
     let is_repeat = (old.verdict, &old.reason) == (new.verdict, &new.reason);
     match new.verdict {
         Verdict::Progressing => None,

@@ -6,9 +6,11 @@
 mod chart;
 mod control_plane;
 mod credentials;
+mod http;
 mod kubelet;
 pub mod manifest;
 mod operator;
+mod prometheus;
 mod sandbox;
 mod storage;
 mod tools;
@@ -24,6 +26,7 @@ pub use chart::Values;
 use control_plane::ControlPlane;
 pub use kubelet::{Fault, Kubelets, NodeSpec, Pace};
 pub use operator::Operator;
+pub use prometheus::Prometheus;
 use sandbox::Sandbox;
 pub use tools::{Kubectl, connect, repository};
 
@@ -85,6 +88,10 @@ impl Testbed {
 
     pub fn kubelets(&self) -> &Kubelets {
         &self.kubelets
+    }
+
+    pub async fn start_prometheus(&self) -> Result<Prometheus> {
+        Prometheus::start(self.sandbox.launcher(), self.operator.http_address()).await
     }
 
     pub fn operator(&self) -> &Operator {

@@ -3,10 +3,8 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
@@ -14,7 +12,7 @@ use crate::chart::{NAMESPACE, Release, Values};
 use crate::control_plane::ControlPlane;
 use crate::credentials::Endpoint;
 use crate::sandbox::{Launcher, Process, Sandbox, free_ports};
-use crate::{Kubectl, wait};
+use crate::{Kubectl, http, wait};
 
 const PROGRAM: &str = "tidegate";
 
@@ -86,13 +84,7 @@ impl Operator {
 
     /// The body of one of those pages. Any status but 200 is an error.
     pub async fn get(&self, path: &str) -> Result<String> {
-        let mut stream = TcpStream::connect(self.http_address).await?;
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
-        let mut response = String::new();
-        stream.read_to_string(&mut response).await?;
-        let (head, body) = response.split_once("\r\n\r\n").context("not an HTTP response")?;
-        ensure!(head.split(' ').nth(1) == Some("200"), "{response}");
-        Ok(body.to_owned())
+        http::get(self.http_address, path).await
     }
 
     pub(crate) async fn install(&self, values: &Values) -> Result<()> {

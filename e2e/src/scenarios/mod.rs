@@ -6,6 +6,7 @@ pub mod blue_green;
 mod certificates;
 mod groups;
 mod harness;
+mod observability;
 pub mod subsets;
 pub mod zero_downtime;
 
@@ -22,6 +23,7 @@ pub fn all() -> Vec<Scenario> {
         zero_downtime::scenarios(),
         subsets::scenarios(),
         groups::scenarios(),
+        observability::scenarios(),
         admission::scenarios(),
         certificates::scenarios(),
         harness::scenarios(),

@@ -69,6 +69,7 @@ spec:
                 description: Hooks with which another controller holds a pod at a step of its life.
                 properties:
                   inPlaceUpdate:
+                    description: A pod is not updated while it has any of them, and counts again once it has all.
                     properties:
                       finalizersHandler:
                         items:
@@ -79,10 +80,12 @@ spec:
                           type: string
                         type: object
                       markPodNotReady:
+                        description: Takes the pod out of its Services while the hook holds it.
                         type: boolean
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   preDelete:
+                    description: A pod is not deleted while it has any of this hook's labels or finalizers.
                     properties:
                       finalizersHandler:
                         items:
@@ -93,10 +96,14 @@ spec:
                           type: string
                         type: object
                       markPodNotReady:
+                        description: Takes the pod out of its Services while the hook holds it.
                         type: boolean
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   preNormal:
+                    description: >-
+                      A new pod does not count as serving until it has all of this hook's labels and
+                      finalizers.
                     properties:
                       finalizersHandler:
                         items:
@@ -107,6 +114,7 @@ spec:
                           type: string
                         type: object
                       markPodNotReady:
+                        description: Takes the pod out of its Services while the hook holds it.
                         type: boolean
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -376,6 +384,23 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              podFailures:
+                description: Present while pods keep failing, and their replacement is slowed down.
+                nullable: true
+                properties:
+                  rounds:
+                    description: How many times in a row failed pods were replaced.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  time:
+                    description: When the last round began.
+                    format: date-time
+                    type: string
+                required:
+                - rounds
+                - time
+                type: object
               readyReplicas:
                 format: int32
                 minimum: 0.0
@@ -388,7 +413,7 @@ spec:
                 description: What tidegate makes of the workload, and what it remembers of the rollout.
                 properties:
                   current:
-                    description: The rollout under way.
+                    description: What the planner remembers of the rollout under way.
                     nullable: true
                     properties:
                       addedReplicas:
@@ -444,6 +469,11 @@ spec:
                     description: >-
                       The hash of the revision on which lost capacity comes back while a newer one is
                       unproven.
+                    nullable: true
+                    type: string
+                  startTime:
+                    description: When the rollout under way began.
+                    format: date-time
                     nullable: true
                     type: string
                   verdict:

@@ -287,7 +287,7 @@ spec:
                 description: What tidegate makes of the workload, and what it remembers of the rollout.
                 properties:
                   current:
-                    description: The rollout under way.
+                    description: What the planner remembers of the rollout under way.
                     nullable: true
                     properties:
                       addedReplicas:
@@ -343,6 +343,11 @@ spec:
                     description: >-
                       The hash of the revision on which lost capacity comes back while a newer one is
                       unproven.
+                    nullable: true
+                    type: string
+                  startTime:
+                    description: When the rollout under way began.
+                    format: date-time
                     nullable: true
                     type: string
                   verdict:

@@ -18,6 +18,7 @@ use super::{
 use crate::{
     event::Event,
     history::History,
+    metrics::Capacity,
     reconcile::{Decision, Pass},
     rollout::{self, Timing, amount},
     step::Step,
@@ -40,7 +41,8 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWo
         Timing::new(pass.clock, pass.extensions.min_ready_seconds, pass.extensions, pass.settings);
     let units = Vec::from_iter(groups.iter().map(|group| group.unit(set, &timing)));
     let memory = rollout::recall(&pass.status.rollout, &set.history);
-    let plan = planner::plan(&goal(set, &timing), &memory, &units);
+    let goal = goal(set, &timing);
+    let plan = planner::plan(&goal, &memory, &units);
     let moves = Moves::of(&plan, &groups);
 
     let (mut status, events) = status::status(set, &groups, &units, &plan);
@@ -60,7 +62,8 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWo
         status.rollout.stable_revision.as_deref() == Some(hash)
             || groups.iter().any(|group| group.revision == hash)
     }));
-    Decision { status, steps, events }
+    let capacity = Some(Capacity::of(&goal, &units, &plan, &set.history));
+    Decision { status, steps, events, capacity }
 }
 
 fn held_by_upstream(world: &World) -> Option<String> {
@@ -129,7 +132,10 @@ impl<'a> Moves<'a> {
                 Standing::Running => steps.extend(fill::tend(set, group)),
                 Standing::Faulty(fault) => {
                     let message = format!("recreating group {}: {}", group.index, fault.cause);
-                    steps.extend(fill::stop(group, Some(Event::normal("RecreateGroup", message))));
+                    steps.extend(fill::stop(
+                        group,
+                        Some(Event::normal(Event::RECREATE_GROUP, message)),
+                    ));
                 }
                 Standing::Leaving => steps.extend(fill::stop(group, None)),
             }

@@ -22,8 +22,6 @@ mod volcano;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use kube::core::Status as ApiStatus;
-use serde::Deserialize;
 use tidegate_api::{
     StringMap,
     leader_worker_set::{LeaderWorkerSetSpec, LeaderWorkerSetStatus, keys},
@@ -105,21 +103,13 @@ impl Reconciler for LeaderWorkerSets {
             node_labels: BTreeMap::new(),
         };
         for node in placement::nodes_to_follow(&world.pods) {
-            world.node_labels.insert(node.to_owned(), node_labels(cluster, node).await?);
+            world.node_labels.insert(node.to_owned(), cluster.node_labels(node).await?);
         }
         Ok(world)
     }
 
     fn decide(pass: &Pass<Self>, world: &World) -> Decision<LeaderWorkerSetStatus> {
         decide::decide(pass, world)
-    }
-}
-
-async fn node_labels(cluster: &Cluster, node: &str) -> Result<StringMap, ApiError> {
-    match cluster.get(Resource::Node, node).await {
-        Ok(node) => Ok(StringMap::deserialize(&node["metadata"]["labels"]).unwrap_or_default()),
-        Err(error) if error.is(ApiStatus::is_not_found) => Ok(StringMap::new()),
-        Err(error) => Err(error),
     }
 }
 

@@ -5,6 +5,7 @@ use tidegate_api::{FieldError, united_deployment::UnitedDeploymentStatus};
 use super::{
     UnitedDeployments, World,
     blueprint::{Blueprint, revision_hash, revision_name},
+    capacity::capacity,
     course::{self, Course},
     member::members,
     room, status, verdict, write,
@@ -58,7 +59,8 @@ fn try_decide(
         names.any(|name| revision_hash(name) == hash)
     };
     steps.extend(history.upkeep(pass.spec.revision_history_limit, in_use));
-    Ok(Decision { status, steps, events: Vec::new() })
+    let capacity = Some(capacity(pass, &plan, &history.target().hash));
+    Ok(Decision { status, steps, events: Vec::new(), capacity })
 }
 
 /// Whether an earlier child of the same name is still being deleted.

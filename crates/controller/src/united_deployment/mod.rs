@@ -4,6 +4,7 @@
 //! child's size and turn ([`course`]), and writes what differs ([`write`]).
 
 mod blueprint;
+mod capacity;
 mod child;
 mod controls;
 mod course;

@@ -24,7 +24,7 @@ pub struct Pod {
     /// Its ordinal, or that of its group.
     index: Option<u32>,
     group_size: usize,
-    stamp: Stamp,
+    pub stamp: Stamp,
     /// Its [`keys::RESERVED`] label.
     pub reserved: Option<bool>,
     pub state: PodState,

@@ -1,0 +1,31 @@
+groups:
+  - name: tidegate
+    rules:
+      - alert: TidegateRolloutStalled
+        expr: |
+          time() - max by (kind, namespace, name) (tidegate_workload_rollout_start_timestamp_seconds) > 30 * 60
+          and max by (kind, namespace, name) (changes(tidegate_workload_updated_units[30m])) == 0
+          unless max by (kind, namespace, name) (max_over_time(tidegate_workload_verdict{verdict="Held"}[30m])) == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has not got further for 30 minutes"
+          description: "`kubectl get {{ $labels.kind }} {{ $labels.name }} -n {{ $labels.namespace }} -o wide` says what it waits for."
+      - alert: TidegateBelowFloor
+        expr: |
+          max by (kind, namespace, name) (tidegate_workload_serving_units)
+          < max by (kind, namespace, name) (tidegate_workload_floor_units)
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is below its floor, with {{ $value }} serving"
+          description: "tidegate takes nothing down below the floor, so replicas have failed or cannot start."
+      - alert: TidegateNoLeader
+        expr: absent(tidegate_leader == 1)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica of tidegate runs the controller
+          description: Pods keep running, but none is replaced, scaled or rolled.
