@@ -32,6 +32,20 @@ rules:
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [list, watch, create, patch, delete]
+  # To set readiness gates, and CPU and memory in place.
+  - apiGroups: [""]
+    resources: [pods/status, pods/resize]
+    verbs: [patch]
+  # Exclusive placement and the order of a scale-in depend on the labels of nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  {{- end }}
+  {{- if $apis.cloneSet }}
+  # To take the names of deleted pods out of podsToDelete.
+  - apiGroups: [apps.kruise.io]
+    resources: [clonesets]
+    verbs: [patch]
   {{- end }}
   {{- if $apis.leaderWorkerSet }}
   # Where owner permissions are enforced, adoption needs `delete`.
@@ -48,10 +62,6 @@ rules:
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [list, watch, create, patch, delete]
-  # Under exclusive placement, workers follow a label of their leader's node.
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [get]
   {{- if eq .Values.gangScheduler "volcano" }}
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]

@@ -39,4 +39,29 @@ webhooks:
           [object, oldObject].exists(o, has(o.metadata.annotations) &&
           o.metadata.annotations.exists(key, key.startsWith('tidegate.dev/') &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+  {{- if and (eq $step "validate") (or $.Values.apis.cloneSet $.Values.apis.unitedDeployment) }}
+  - name: protect.tidegate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: {{ include "tidegate.fullname" $ }}
+        namespace: {{ $.Release.Namespace | quote }}
+        path: /validate
+    rules:
+      {{- range include "tidegate.apis" $ | fromYamlArray }}
+      {{- if eq .group "apps.kruise.io" }}
+      - apiGroups: [{{ .group }}]
+        apiVersions: [{{ .version }}]
+        resources: [{{ .plural }}]
+        operations: [DELETE]
+      {{- end }}
+      {{- end }}
+    # Every other deletion must work while tidegate is down.
+    objectSelector:
+      matchExpressions:
+        - { key: policy.kruise.io/delete-protection, operator: In, values: [Always, Cascading] }
+  {{- end }}
 {{- end }}

@@ -4,6 +4,7 @@
 //! outside the revision, so editing one rolls nothing.
 
 use kube::core::ObjectMeta;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{Amount, Count, FieldError, Kind};
 
@@ -18,6 +19,24 @@ pub struct Extensions {
     pub progress_deadline_seconds: Option<Count>,
     pub revision_history_limit: Option<Count>,
     pub max_unavailable: Option<Amount>,
+    pub update_policy: UpdatePolicy,
+    pub pod_replacement_policy: PodReplacementPolicy,
+}
+
+/// How a LeaderWorkerSet's group gets a new template.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum UpdatePolicy {
+    #[default]
+    ReCreate,
+    InPlaceIfPossible,
+}
+
+/// When a CloneSet's terminating pod stops counting against replicas + maxSurge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum PodReplacementPolicy {
+    #[default]
+    TerminationStarted,
+    TerminationComplete,
 }
 
 struct Extension {
@@ -53,6 +72,16 @@ const EXTENSIONS: &[Extension] = &[
         read: |all, text| text.parse().map(|n| all.revision_history_limit = Some(n)),
     },
     Extension {
+        name: "update-policy",
+        kinds: &[Kind::LeaderWorkerSet],
+        read: |all, text| variant(text).map(|policy| all.update_policy = policy),
+    },
+    Extension {
+        name: "pod-replacement-policy",
+        kinds: &[Kind::CloneSet],
+        read: |all, text| variant(text).map(|policy| all.pod_replacement_policy = policy),
+    },
+    Extension {
         name: "max-unavailable",
         kinds: &[Kind::UnitedDeployment],
         read: |all, text| budget(text).map(|budget| all.max_unavailable = Some(budget)),
@@ -85,6 +114,10 @@ pub(crate) fn annotation_path(key: &str) -> String {
 fn boolean(text: &str) -> Result<bool, String> {
     let parsed = text.to_ascii_lowercase().parse();
     parsed.map_err(|_| format!("must be \"true\" or \"false\", not {text:?}"))
+}
+
+fn variant<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    serde_json::from_value(text.into()).map_err(|error| error.to_string())
 }
 
 fn budget(text: &str) -> Result<Amount, String> {

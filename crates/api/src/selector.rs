@@ -82,7 +82,7 @@ impl Requirement {
     }
 }
 
-fn check_label<'a>(
+pub(crate) fn check_label<'a>(
     path: &str,
     key: &str,
     values: impl IntoIterator<Item = &'a String>,

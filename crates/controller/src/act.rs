@@ -11,7 +11,7 @@ use crate::{
     cluster::{ApiError, Cluster, Resource},
     event::Event,
     failure::Failures,
-    step::{Stage, Step, Verb, Write},
+    step::{Part, Stage, Step, Verb, Write},
 };
 
 /// Half of the controller's limit, so that one workload cannot take it all.
@@ -69,7 +69,10 @@ impl Actor<'_> {
                 Some((step, Err((write, error)))) => {
                     outcome.setback = true;
                     let is_create = matches!(write.verb, Verb::Create(_) | Verb::Ensure(_));
-                    if is_create || !error.is_stale() {
+                    // A cluster that cannot resize answers that there is no such thing.
+                    let is_resize = matches!(write.verb, Verb::PatchPart(Part::Resize, _));
+                    if is_create || is_resize && error.is(Status::is_not_found) || !error.is_stale()
+                    {
                         failures.record(step, write, &error, Timestamp::now());
                     }
                 }
@@ -92,6 +95,10 @@ impl Actor<'_> {
             }
             Verb::Patch(patch) | Verb::Adopt(patch) => {
                 cluster.patch(resource, namespace, name, patch).await.map(version_of)
+            }
+            Verb::PatchPart(part, patch) => {
+                let part = part.subresource();
+                cluster.patch_part(resource, namespace, name, part, patch).await.map(version_of)
             }
             Verb::Delete { uid } => {
                 let deletion = Expectation::Deletion { name: name.clone(), uid: uid.clone() };

@@ -11,9 +11,9 @@ use kube::{
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::{ApiResource, DynamicObject, GroupVersionKind, ObjectList, Request, Status},
 };
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use tidegate_api::{Kind, worker_set::WorkerSet};
+use tidegate_api::{Kind, StringMap, worker_set::WorkerSet};
 use tokio::sync::Semaphore;
 
 use crate::{json::encode_as_go, metrics::Metrics};
@@ -111,6 +111,15 @@ impl Cluster {
         self.send("get", resource.request(None).get(name, &GetParams::default())).await
     }
 
+    /// A node that is gone has none.
+    pub async fn node_labels(&self, name: &str) -> Result<StringMap, ApiError> {
+        match self.get(Resource::Node, name).await {
+            Ok(node) => Ok(StringMap::deserialize(&node["metadata"]["labels"]).unwrap_or_default()),
+            Err(error) if error.is(Status::is_not_found) => Ok(StringMap::new()),
+            Err(error) => Err(error),
+        }
+    }
+
     pub async fn list(
         &self,
         resource: Resource,
@@ -137,9 +146,19 @@ impl Cluster {
         name: &str,
         patch: &Patch<Value>,
     ) -> Result<Value, ApiError> {
-        let params =
-            PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() };
-        self.send("patch", resource.request(Some(namespace)).patch(name, &params, patch)).await
+        self.send("patch", resource.request(Some(namespace)).patch(name, &patching(), patch)).await
+    }
+
+    pub async fn patch_part(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        name: &str,
+        subresource: &str,
+        patch: &Patch<Value>,
+    ) -> Result<Value, ApiError> {
+        let request = resource.request(Some(namespace));
+        self.send("patch", request.patch_subresource(subresource, name, &patching(), patch)).await
     }
 
     pub async fn replace_status(
@@ -191,6 +210,10 @@ impl Cluster {
         self.metrics.api_requests.with_label_values(&[verb, &code.to_string()]).inc();
         outcome
     }
+}
+
+fn patching() -> PatchParams {
+    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() }
 }
 
 fn post() -> PostParams {

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use crate::{
     clock::{Backoff, after},
     cluster::{ApiError, Resource},
-    step::{Birth, Step, Verb, Write},
+    step::{Birth, Part, Step, Verb, Write},
 };
 
 /// With this many pods of a revision refused, only those are tried again.
 const MOST_REFUSED_PODS: usize = 16;
+pub const FAILED_RESIZE: &str = "FailedResize";
 pub const RETRY: Backoff =
     Backoff { first: Duration::from_millis(500), longest: Duration::from_secs(16) };
 
@@ -52,8 +53,12 @@ impl Failures {
         self.0.values()
     }
 
+    pub fn of(&self, resource: Resource, name: &str) -> Option<&Failure> {
+        self.0.get(&(resource, name.into()))
+    }
+
     pub fn has(&self, resource: Resource, name: &str) -> bool {
-        self.0.contains_key(&(resource, name.into()))
+        self.of(resource, name).is_some()
     }
 
     pub fn next_retry(&self, now: Timestamp) -> Option<Timestamp> {
@@ -90,7 +95,8 @@ impl Failures {
     pub fn record(&mut self, step: &Step, write: &Write, error: &ApiError, now: Timestamp) {
         let (reason, verb) = match write.verb {
             Verb::Create(_) | Verb::Ensure(_) => ("FailedCreate", "create"),
-            Verb::Patch(_) | Verb::Adopt(_) => ("FailedUpdate", "update"),
+            Verb::PatchPart(Part::Resize, _) => (FAILED_RESIZE, "resize"),
+            Verb::Patch(_) | Verb::PatchPart(..) | Verb::Adopt(_) => ("FailedUpdate", "update"),
             Verb::Delete { .. } => ("FailedDelete", "delete"),
         };
         let (obstacle, cause) = match error {

@@ -15,6 +15,7 @@ mod dispatch;
 mod event;
 mod failure;
 mod history;
+mod in_place;
 mod json;
 mod leader_worker_set;
 mod metrics;

@@ -49,6 +49,7 @@ pub struct Trouble {
 impl Trouble {
     pub const NOT_READY: &str = "NotReady";
     pub const TERMINATING: &str = "Terminating";
+    pub const UPDATING: &str = "UpdatingInPlace";
     pub const NO_ROOM: &str = "NoRoom";
 
     pub fn new(reason: &'static str, text: impl Into<String>) -> Self {

@@ -20,11 +20,28 @@ pub enum Verb {
     /// Creates it, unless an object of that name exists.
     Ensure(Value),
     Patch(Patch<Value>),
+    /// A patch through a subresource.
+    PatchPart(Part, Patch<Value>),
     /// A patch of owners, made only if the workload is not being deleted.
     Adopt(Patch<Value>),
     Delete {
         uid: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Status,
+    Resize,
+}
+
+impl Part {
+    pub fn subresource(self) -> &'static str {
+        match self {
+            Self::Status => "status",
+            Self::Resize => "resize",
+        }
+    }
 }
 
 impl Write {

@@ -34,6 +34,7 @@ pub struct Identity {
     pub key: Key,
     pub uid: String,
     pub generation: i64,
+    pub labels: StringMap,
     pub annotations: StringMap,
 }
 
@@ -46,6 +47,7 @@ impl Identity {
             key: Key { namespace: metadata.namespace.clone()?, name: metadata.name.clone()? },
             uid: metadata.uid.clone()?,
             generation: metadata.generation.unwrap_or_default(),
+            labels: metadata.labels.clone().unwrap_or_default(),
             annotations,
         })
     }

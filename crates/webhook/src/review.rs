@@ -3,11 +3,11 @@
 use futures::future::join_all;
 use kube::core::{
     DynamicObject, GroupVersionKind, Status,
-    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
     response::{StatusCause, StatusDetails, reason},
 };
 use serde_json::{Value, json};
-use tidegate_api::{FieldError, Kind, admission};
+use tidegate_api::{FieldError, Findings, Kind, admission, protection};
 
 use crate::dry_run::{DryRun, Verdict};
 
@@ -23,6 +23,8 @@ pub enum Unexpected {
 pub struct Review {
     pub kind: Kind,
     name: String,
+    operation: Operation,
+    /// For a deletion, the object as stored.
     object: Value,
     old_object: Option<Value>,
     /// Admits, until something is found.
@@ -39,10 +41,15 @@ impl TryFrom<AdmissionReview<DynamicObject>> for Review {
         let kind = (Kind::ALL.into_iter())
             .find(|served| served.resource().group == group && served.to_string() == kind)
             .ok_or(Unexpected::Kind(kind))?;
+        let object = match request.operation {
+            Operation::Delete => request.old_object.as_ref(),
+            _ => request.object.as_ref(),
+        };
         Ok(Self {
             kind,
             name: request.name,
-            object: json!(request.object.ok_or(Unexpected::NoObject)?),
+            operation: request.operation,
+            object: json!(object.ok_or(Unexpected::NoObject)?),
             old_object: request.old_object.map(|old| json!(old)),
             response,
         })
@@ -61,7 +68,13 @@ impl Review {
     }
 
     pub async fn validate(mut self, dry_run: &DryRun) -> AdmissionResponse {
-        let mut findings = admission::validate(self.kind, &self.object, self.old_object.as_ref());
+        let mut findings = match self.operation {
+            Operation::Delete => Findings {
+                errors: Vec::from_iter(protection::check_deletion(&self.object)),
+                ..Findings::default()
+            },
+            _ => admission::validate(self.kind, &self.object, self.old_object.as_ref()),
+        };
         // The API server would only repeat what is wrong already, or stumble over it.
         if findings.errors.is_empty() {
             let checks = findings.templates.iter().map(|template| dry_run.check(template));

@@ -1,4 +1,4 @@
-//! Upstream's labels and annotations.
+//! Labels and annotations: upstream's, then tidegate's own.
 
 pub const INSTANCE_ID: &str = "apps.kruise.io/cloneset-instance-id";
 /// On a pod: `<set>-<hash>`.
@@ -8,3 +8,14 @@ pub const LIFECYCLE_STATE: &str = "lifecycle.apps.kruise.io/state";
 pub const LIFECYCLE_TIMESTAMP: &str = "lifecycle.apps.kruise.io/timestamp";
 /// On a ControllerRevision: the hash.
 pub const REVISION_HASH: &str = "controller.kubernetes.io/hash";
+/// On a pod, with any value: the user wants it deleted.
+pub const SPECIFIED_DELETE: &str = "apps.kruise.io/specified-delete";
+pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+/// On a set, as `"true"`: a pod that the preDelete hook holds is replaced meanwhile.
+pub const EXCLUDE_PREPARING_DELETE: &str =
+    "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
+
+/// On a ControllerRevision: the claim templates that its pods are made with, as JSON.
+pub const CLAIM_TEMPLATES: &str = "tidegate.dev/volume-claim-templates";
+/// On a pod that the preDelete hook holds: its claims pass to its replacement.
+pub const KEEP_CLAIMS: &str = "tidegate.dev/keep-claims";

@@ -8,7 +8,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use status::CloneSetStatus;
+pub use status::{CloneSetStatus, PodFailures};
 
 use crate::{
     Amount, Count, LabelSelector, StringMap, is_default,
@@ -92,10 +92,13 @@ pub fn with_pull_policy(template: &Template) -> Template {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Lifecycle {
+    /// A new pod does not count as serving until it has all of this hook's labels and finalizers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pre_normal: Option<Hook>,
+    /// A pod is not deleted while it has any of this hook's labels or finalizers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pre_delete: Option<Hook>,
+    /// A pod is not updated while it has any of them, and counts again once it has all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_place_update: Option<Hook>,
 }
@@ -107,6 +110,7 @@ pub struct Hook {
     pub labels_handler: StringMap,
     #[serde(skip_serializing_if = "is_default")]
     pub finalizers_handler: Vec<String>,
+    /// Takes the pod out of its Services while the hook holds it.
     #[serde(skip_serializing_if = "is_default")]
     pub mark_pod_not_ready: bool,
 }

@@ -1,3 +1,4 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,4 +32,16 @@ pub struct CloneSetStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     pub rollout: RolloutStatus,
+    /// Present while pods keep failing, and their replacement is slowed down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_failures: Option<PodFailures>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PodFailures {
+    /// How many times in a row failed pods were replaced.
+    pub rounds: Count,
+    /// When the last round began.
+    pub time: Time,
 }

@@ -3,14 +3,19 @@
 use kube::core::DynamicObject;
 use serde_json::{Value, json};
 use tidegate_api::{
-    clone_set::{keys, with_pull_policy},
+    clone_set::{CloneSetSpec, keys, with_pull_policy},
     template::{Template, meaning},
 };
 
+use super::{Set, lifecycle::Stage, update};
 use crate::{
-    clock::Clock,
+    cache::annotation,
+    cluster::Resource,
     history::{Content, replaced, replacing, suffixed},
+    in_place::Gate,
+    json::entry,
     pod::from_template,
+    step::{Step, Write},
     workload::Identity,
 };
 
@@ -19,20 +24,30 @@ const MAX_NAME: usize = 234;
 
 pub struct Blueprint {
     pub template: Template,
+    /// They stand beside the revision, so editing them rolls nothing. Upstream's revisions lack them.
+    claims: Option<Vec<Template>>,
 }
 
 impl Content for Blueprint {
     const HASH_LABEL: &str = keys::REVISION_HASH;
 
     fn read(revision: &DynamicObject) -> Option<Self> {
-        Some(Self { template: replaced(&revision.data["data"]["spec"]["template"])? })
+        let claims = annotation(&revision.metadata, keys::CLAIM_TEMPLATES);
+        Some(Self {
+            template: replaced(&revision.data["data"]["spec"]["template"])?,
+            claims: claims.and_then(|claims| serde_json::from_str(claims).ok()),
+        })
     }
 
     fn store(&self, workload: &str, hash: &str, _: i64) -> Value {
         let mut labels = self.template.labels();
         labels.insert(keys::REVISION_HASH.into(), hash.into());
         json!({
-            "metadata": { "name": revision_name(workload, hash), "labels": labels },
+            "metadata": {
+                "name": revision_name(workload, hash),
+                "labels": labels,
+                "annotations": self.annotations(),
+            },
             "data": { "spec": { "template": replacing(self.template.to_value()) } },
         })
     }
@@ -46,25 +61,70 @@ pub fn revision_name(set: &str, hash: &str) -> String {
     suffixed(set, hash, MAX_NAME)
 }
 
+pub fn pod_name(set: &Identity, id: &str) -> String {
+    format!("{}-{id}", set.name())
+}
+
 impl Blueprint {
-    pub fn pod(&self, set: &Identity, hash: &str, id: &str, clock: &Clock) -> Value {
-        let name = set.name();
-        let mut pod = from_template(&with_pull_policy(&self.template), &format!("{name}-{id}"));
-        let metadata = &mut pod["metadata"];
-        metadata["generateName"] = format!("{name}-").into();
-        metadata["ownerReferences"] = json!([set.as_controller()]);
-        metadata["annotations"][keys::LIFECYCLE_TIMESTAMP] = json!(clock.time());
-        let labels = &mut metadata["labels"];
-        labels[keys::INSTANCE_ID] = id.into();
-        labels[keys::CONTROLLER_REVISION] = suffixed(name, hash, MAX_LABEL_VALUE).into();
-        labels[keys::TEMPLATE_HASH] = hash.into();
-        labels[keys::LIFECYCLE_STATE] = "Normal".into();
+    pub fn of(spec: &CloneSetSpec) -> Self {
+        Self { template: spec.template.clone(), claims: Some(spec.volume_claim_templates.clone()) }
+    }
+
+    fn annotations(&self) -> Value {
+        json!({ keys::CLAIM_TEMPLATES: json!(self.claims).to_string() })
+    }
+
+    pub fn claims<'a>(&'a self, spec: &'a CloneSetSpec) -> &'a [Template] {
+        self.claims.as_ref().unwrap_or(&spec.volume_claim_templates)
+    }
+
+    pub fn pod(&self, set: &Set, hash: &str, id: &str) -> Value {
+        let pass = set.pass;
+        let mut pod = self.bare_pod(set, self.claims(pass.spec), id);
+        label_revision(&mut pod, pass.workload, hash);
+        pod["metadata"]["generateName"] = pod_name(pass.workload, "").into();
+        pod["metadata"]["ownerReferences"] = json!([pass.workload.as_controller()]);
+        set.hooks().first_stage().enter(&mut pod, pass.clock);
+        if update::is_in_place(pass.spec) {
+            Gate::InPlaceUpdate.add_to(&mut pod);
+        }
+        if set.hooks().mark_pods() {
+            Gate::Lifecycle.add_to(&mut pod);
+        }
+        pod
+    }
+
+    /// The pod, as far as it differs from that of another revision. A template may have
+    /// tidegate's own labels, which never pass on.
+    pub fn comparable_pod(&self, set: &Set) -> Value {
+        let mut pod = self.bare_pod(set, &[], "");
+        label_revision(&mut pod, set.pass.workload, "");
+        Stage::Normal.enter(&mut pod, set.pass.clock);
+        pod
+    }
+
+    fn bare_pod(&self, set: &Set, claims: &[Template], id: &str) -> Value {
+        let name = pod_name(set.pass.workload, id);
+        let template = with_pull_policy(&self.template).with_claims(claims, &name);
+        let mut pod = from_template(&template, &name);
+        pod["metadata"]["labels"][keys::INSTANCE_ID] = id.into();
         pod
     }
 }
 
-/// Five characters that spell no word.
-pub fn new_instance_id() -> String {
-    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-    (0..5).filter_map(|_| fastrand::choice(ALPHABET)).map(|&letter| char::from(letter)).collect()
+/// For a pod, or a patch of one.
+pub fn label_revision(pod: &mut Value, set: &Identity, hash: &str) {
+    let labels = entry(pod, &["metadata", "labels"]);
+    labels[keys::CONTROLLER_REVISION] = suffixed(set.name(), hash, MAX_LABEL_VALUE).into();
+    labels[keys::TEMPLATE_HASH] = hash.into();
+}
+
+/// Keeps the present claim templates beside the target's revision.
+pub fn record_claims(set: &Set) -> Option<Step> {
+    let (stored, wanted) = (set.history.stored_target()?, &set.history.target().content);
+    let recorded = stored.content.claims.as_deref().unwrap_or_default();
+    (recorded != wanted.claims(set.pass.spec)).then(|| {
+        let patch = json!({ "metadata": { "annotations": wanted.annotations() } });
+        Write::patch(Resource::Revision, &stored.meta, patch).into()
+    })
 }

@@ -26,7 +26,8 @@ use crate::{
 
 pub fn decide(pass: &Pass<CloneSets>, world: &World) -> Decision<CloneSetStatus> {
     let (spec, roster) = (pass.spec, Roster::call(pass, world));
-    let history = History::new(pass.workload, &world.revisions, Blueprint::of(spec), roster.revisions());
+    let history =
+        History::new(pass.workload, &world.revisions, Blueprint::of(spec), roster.revisions());
     let timing = Timing::new(pass.clock, spec.min_ready_seconds, pass.extensions, pass.settings);
     let set = Set { pass, world, history, timing, changes: Changes::new() };
     let set = &Set { changes: update::changes(&set), ..set };

@@ -1,9 +1,20 @@
 //! CloneSet: each pod is a unit, and any is as good as another.
 
+mod backoff;
 mod blueprint;
+mod claims;
 mod decide;
+mod lifecycle;
+mod moves;
+mod nodes;
+mod order;
 mod pod;
+mod replica;
+mod roster;
 mod status;
+#[cfg(test)]
+mod tests;
+mod update;
 
 use std::sync::Arc;
 
@@ -13,25 +24,46 @@ use tidegate_api::{
     status::RolloutStatus,
 };
 
-use self::{blueprint::Blueprint, pod::Pod};
+use self::{
+    blueprint::Blueprint,
+    claims::Claim,
+    nodes::{NodeLabels, Nodes},
+    pod::Pod,
+    update::Changes,
+};
 use crate::{
     Settings,
     cache::{Cache, Scope, View, Watches},
     cluster::{ApiError, Cluster, Resource},
-    history::Revision,
+    history::{History, Revision},
     reconcile::{Decision, Pass, Reconciler, Status},
+    rollout::Timing,
     workload::Identity,
 };
 
 pub struct CloneSets {
     pods: Arc<Cache<Pod>>,
     revisions: Arc<Cache<Revision<Blueprint>>>,
+    claims: Arc<Cache<Claim>>,
+    nodes: Nodes,
 }
 
 #[derive(Default)]
 pub struct World {
     pods: View<Pod>,
     revisions: View<Revision<Blueprint>>,
+    claims: View<Claim>,
+    /// Of the nodes whose pods are spread by a label.
+    node_labels: NodeLabels,
+}
+
+/// One set during one pass.
+struct Set<'a> {
+    pass: &'a Pass<'a, CloneSets>,
+    world: &'a World,
+    history: History<'a, Blueprint>,
+    timing: Timing<'a>,
+    changes: Changes<'a>,
 }
 
 impl Reconciler for CloneSets {
@@ -44,12 +76,20 @@ impl Reconciler for CloneSets {
         Self {
             pods: watches.add(Resource::Pod, scope(keys::INSTANCE_ID)),
             revisions: watches.add(Resource::Revision, scope(keys::REVISION_HASH)),
+            claims: watches.add(Resource::Claim, scope(keys::INSTANCE_ID)),
+            nodes: Nodes::default(),
         }
     }
 
-    async fn observe(&self, _: &Cluster, workload: &Identity) -> Result<World, ApiError> {
+    async fn observe(&self, cluster: &Cluster, workload: &Identity) -> Result<World, ApiError> {
         let key = &workload.key;
-        Ok(World { revisions: self.revisions.view(key).await?, pods: self.pods.view(key).await? })
+        Ok(World {
+            node_labels: self.nodes.labels(cluster, &self.pods.peek(key)).await?,
+            revisions: self.revisions.view(key).await?,
+            claims: self.claims.view(key).await?,
+            // Last, as the floor rests on them and any of the above may have had to wait.
+            pods: self.pods.view(key).await?,
+        })
     }
 
     fn decide(pass: &Pass<Self>, world: &World) -> Decision<CloneSetStatus> {

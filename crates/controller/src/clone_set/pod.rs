@@ -1,39 +1,75 @@
-use std::cmp::Reverse;
-
+use jiff::Timestamp;
 use kube::core::DynamicObject;
-use tidegate_api::{StringMap, clone_set::keys};
+use tidegate_api::{StringMap, clone_set::keys, template::items};
 
+use super::lifecycle::Stage;
 use crate::{
     cache::{Cached, Record, annotation, label},
-    pod::PodState,
+    in_place::{self, Site},
+    pod::{Phase, PodState},
 };
-
-const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 pub struct Pod {
     /// The hash of its revision.
     pub revision: String,
     pub labels: StringMap,
+    pub finalizers: Vec<String>,
+    pub stage: Stage,
+    pub stage_since: Timestamp,
+    /// What was decided when it was handed to the preDelete hook.
+    pub keeps_claims: bool,
     pub deletion_cost: i32,
+    /// The node labels of its topology spread constraints.
+    pub spread_by: Vec<String>,
     pub state: PodState,
+    pub site: Site,
 }
 
 impl Record for Pod {
     fn read(pod: &DynamicObject) -> Option<Self> {
-        let revision = label(&pod.metadata, keys::CONTROLLER_REVISION).unwrap_or_default();
-        let cost = annotation(&pod.metadata, DELETION_COST).and_then(|cost| cost.parse().ok());
+        let metadata = &pod.metadata;
+        let revision = label(metadata, keys::CONTROLLER_REVISION).unwrap_or_default();
+        let constraints = items(&pod.data["spec"]["topologySpreadConstraints"]).iter();
         Some(Self {
             revision: revision.rsplit('-').next()?.into(),
-            labels: pod.metadata.labels.clone().unwrap_or_default(),
-            deletion_cost: cost.unwrap_or_default(),
+            labels: metadata.labels.clone().unwrap_or_default(),
+            finalizers: metadata.finalizers.clone().unwrap_or_default(),
+            stage: Stage::read(label(metadata, keys::LIFECYCLE_STATE)),
+            stage_since: parsed(annotation(metadata, keys::LIFECYCLE_TIMESTAMP)),
+            keeps_claims: parsed(annotation(metadata, keys::KEEP_CLAIMS)),
+            deletion_cost: parsed(annotation(metadata, keys::DELETION_COST)),
+            spread_by: constraints
+                .filter_map(|c| Some(c["topologyKey"].as_str()?.into()))
+                .collect(),
             state: PodState::read(pod),
+            site: Site::read(pod),
         })
     }
 }
 
-/// The pod whose loss costs least comes first.
-pub fn expendability(pod: &Cached<Pod>) -> impl Ord + use<> {
-    let PodState { node, phase, ready_since, restarts, .. } = &pod.state;
-    let progress = (node.is_some(), *phase, ready_since.is_some());
-    (progress, pod.deletion_cost, Reverse((*ready_since, *restarts, pod.meta.created)))
+fn parsed<T: std::str::FromStr + Default>(text: Option<&str>) -> T {
+    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+impl Cached<Pod> {
+    /// What ties it to its claims.
+    pub fn instance_id(&self) -> &str {
+        self.labels.get(keys::INSTANCE_ID).map_or("", String::as_str)
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.state.phase == Phase::Finished
+    }
+
+    pub fn is_active(&self) -> bool {
+        !self.meta.is_terminating() && !self.has_finished()
+    }
+
+    pub fn ready_since(&self) -> Option<Timestamp> {
+        self.state.ready_since.filter(|_| !self.site.has_closed_gate())
+    }
+
+    pub fn in_place(&self) -> in_place::Pod<'_> {
+        in_place::Pod { meta: &self.meta, site: &self.site }
+    }
 }

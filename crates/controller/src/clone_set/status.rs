@@ -1,31 +1,28 @@
 use tidegate_api::{
     Count,
     clone_set::CloneSetStatus,
-    status::{Condition, RolloutStatus},
+    status::{Condition, RolloutStatus, Verdict},
 };
 use tidegate_planner::{Health, Plan, Unit};
 
-use super::{
-    CloneSets,
-    blueprint::{Blueprint, revision_name},
-    pod::Pod,
+use super::{Set, backoff, blueprint::revision_name, replica::Replica};
+use crate::{
+    event::plain,
+    failure::{FAILED_RESIZE, Failure},
+    rollout::Deadline,
 };
-use crate::{cache::Cached, history::History, pod::Phase, reconcile::Pass, rollout::Deadline};
 
-/// `units` begins with those of `pods`.
 pub fn status(
-    pass: &Pass<CloneSets>,
-    history: &History<Blueprint>,
-    pods: &[&Cached<Pod>],
+    set: &Set,
+    replicas: &[Replica],
     units: &[Unit],
     plan: &Plan,
     mut rollout: RolloutStatus,
 ) -> CloneSetStatus {
+    let (pass, history) = (set.pass, &set.history);
     let (spec, old) = (pass.spec, pass.status);
-    let active = pods.iter().zip(units).filter_map(|(pod, unit)| {
-        (!pod.meta.is_terminating() && pod.state.phase != Phase::Finished).then_some(unit)
-    });
-    let updated = active.clone().filter(|unit| unit.revision == history.target_id());
+    let active = replicas.iter().zip(units).filter(|(replica, _)| replica.pod.is_active());
+    let updated = active.clone().filter(|(replica, _)| history.is_target(&replica.pod.revision));
     let (all, updated) = (Tally::of(active), Tally::of(updated));
 
     let update_revision = revision_name(pass.workload.name(), &history.target().hash);
@@ -58,8 +55,11 @@ pub fn status(
         label_selector: spec.selector.compile().to_string(),
         conditions: Vec::new(),
         rollout,
+        pod_failures: backoff::record(pass, replicas),
     };
-    status.conditions = conditions(pass, &status, is_overdue);
+    let conditions =
+        [progressing(set, &status, is_overdue), failed_scale(set), failed_update(set, &status)];
+    status.conditions = conditions.into_iter().flatten().map(|new| dated(set, new)).collect();
     status
 }
 
@@ -70,23 +70,21 @@ struct Tally {
 }
 
 impl Tally {
-    fn of<'a>(units: impl Iterator<Item = &'a Unit> + Clone) -> Self {
-        let at_least =
-            |health| Count::new(units.clone().filter(|unit| unit.health >= health).count());
+    fn of<'a>(pods: impl Iterator<Item = (&'a Replica<'a>, &'a Unit)> + Clone) -> Self {
+        let ready = pods.clone().filter(|(replica, _)| replica.pod.ready_since().is_some());
+        let available = pods.clone().filter(|(_, unit)| unit.health == Health::Available);
         Self {
-            ready: at_least(Health::Ready),
-            available: at_least(Health::Available),
-            total: Count::new(units.count()),
+            total: Count::new(pods.count()),
+            ready: Count::new(ready.count()),
+            available: Count::new(available.count()),
         }
     }
 }
 
-/// Progressing exists only with a deadline. Tools compare its reasons and messages.
-fn conditions(pass: &Pass<CloneSets>, status: &CloneSetStatus, is_overdue: bool) -> Vec<Condition> {
-    let spec = pass.spec;
-    if spec.progress_deadline_seconds.is_none_or(|seconds| seconds == Count::MAX) {
-        return Vec::new();
-    }
+/// It exists only with a deadline. Tools compare its reasons and messages.
+fn progressing(set: &Set, status: &CloneSetStatus, is_overdue: bool) -> Option<Condition> {
+    let spec = set.pass.spec;
+    spec.progress_deadline_seconds.filter(|&seconds| seconds != Count::MAX)?;
     let (available, expected) =
         (status.updated_available_replicas, status.expected_updated_replicas);
     let timed_out =
@@ -103,12 +101,36 @@ fn conditions(pass: &Pass<CloneSets>, status: &CloneSetStatus, is_overdue: bool)
     } else {
         (true, "CloneSetUpdated", "CloneSet is progressing")
     };
-    let mut conditions = pass.status.conditions.clone();
-    conditions.retain(|old| old.r#type == "Progressing");
-    let unchanged = conditions.iter().find(|old| old.reason == reason);
-    let now = pass.clock.time();
-    let last_update_time = unchanged.map_or(Some(now.clone()), |old| old.last_update_time.clone());
-    Condition { last_update_time, ..Condition::new("Progressing", holds, reason, message) }
-        .set_in(&mut conditions, &now);
-    conditions
+    Some(Condition::new("Progressing", holds, reason, message))
+}
+
+fn is_of_an_update(failure: &Failure) -> bool {
+    ["FailedUpdate", FAILED_RESIZE].contains(&failure.reason)
+}
+
+fn failed_scale(set: &Set) -> Option<Condition> {
+    let failure = set.pass.failures.all().find(|failure| !is_of_an_update(failure))?;
+    Some(Condition::new("FailedScale", true, failure.reason, &plain(&failure.message)))
+}
+
+fn failed_update(set: &Set, status: &CloneSetStatus) -> Option<Condition> {
+    let RolloutStatus { verdict, reason, message, .. } = &status.rollout;
+    if *verdict == Verdict::Blocked && ["NotInPlace", FAILED_RESIZE].contains(&reason.as_str()) {
+        return Some(Condition::new("FailedUpdate", true, reason, message));
+    }
+    let failure = set.pass.failures.all().find(|failure| is_of_an_update(failure))?;
+    Some(Condition::new("FailedUpdate", true, failure.reason, &plain(&failure.message)))
+}
+
+/// Its times move only with its status and its reason.
+fn dated(set: &Set, new: Condition) -> Condition {
+    let now = Some(set.pass.clock.time());
+    let mut old = set.pass.status.conditions.iter();
+    let same = old.find(|old| (&old.r#type, old.status) == (&new.r#type, new.status));
+    let unchanged = same.filter(|old| old.reason == new.reason);
+    Condition {
+        last_transition_time: same.map_or(now.clone(), |old| old.last_transition_time.clone()),
+        last_update_time: unchanged.map_or(now, |old| old.last_update_time.clone()),
+        ..new
+    }
 }
