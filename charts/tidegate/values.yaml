@@ -4,6 +4,23 @@ apis:
   cloneSet: true
   unitedDeployment: true
 
+# Adopts the workloads that an upstream operator ran, once that has stopped. Read docs/migrating.md.
+takeover:
+  leaderWorkerSet: false
+  cloneSet: false
+  unitedDeployment: false
+
+# The namespaces to serve, which must exist. Empty serves all.
+namespaces: []
+
+# The most requests that the controller has in flight. One workload gets half of them.
+concurrency: 32
+
+# Naming an issuer has cert-manager keep the webhook's certificate. Otherwise tidegate makes its own.
+certManager:
+  issuerName: ""
+  issuerKind: Issuer
+
 # How long a rollout waits for room to surge before it spends maxUnavailable instead. null waits
 # 120 s and never takes down a workload's last serving unit; a number set here lifts that protection.
 surgeFirstTimeoutSeconds: null

@@ -76,3 +76,27 @@ securityContext:
 resources: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
+
+{{/* The namespaces that a webhook sees. The install hook's dry runs are in the release's own. */}}
+{{- define "tidegate.namespaceSelector" -}}
+{{- with .Values.namespaces -}}
+namespaceSelector:
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values: {{ append . $.Release.Namespace | uniq | toJson }}
+{{- end }}
+{{- end }}
+
+{{/* The rest of a binding of the ClusterRole `role` to the operator. Takes (list $ role). */}}
+{{- define "tidegate.binding" -}}
+{{- $top := first . -}}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ last . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "tidegate.fullname" $top }}
+    namespace: {{ $top.Release.Namespace | quote }}
+{{- end }}

@@ -36,6 +36,20 @@ spec:
           {{- include "tidegate.container" . | nindent 10 }}
           args:
             {{- include "tidegate.args" . | nindent 12 }}
+            - --concurrency={{ int .Values.concurrency }}
+            {{- with .Values.namespaces }}
+            - --watch-namespaces={{ join "," . }}
+            {{- end }}
+            {{- $takeover := list }}
+            {{- range $api, $asked := .Values.takeover }}
+            {{- if $asked }}{{ $takeover = append $takeover (lower $api) }}{{ end }}
+            {{- end }}
+            {{- with $takeover }}
+            - --takeover={{ join "," . }}
+            {{- end }}
+            {{- if .Values.certManager.issuerName }}
+            - --external-certificate
+            {{- end }}
             {{- if not (kindIs "invalid" .Values.surgeFirstTimeoutSeconds) }}
             - --surge-first-timeout-seconds={{ int .Values.surgeFirstTimeoutSeconds }}
             {{- end }}

@@ -14,13 +14,11 @@ rules:
     verbs: [get, list, watch]
   # Where owner permissions are enforced, an owner reference needs `update` on finalizers.
   - apiGroups: [{{ .group }}]
-    resources: [{{ .plural }}/status, {{ .plural }}/finalizers]
+    resources: [{{ .plural }}/finalizers]
     verbs: [update]
-  # To see that the installed definition keeps the status whole.
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: [{{ .plural }}.{{ .group }}]
-    verbs: [get]
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}/status]
+    verbs: [update, patch]
   {{- end }}
   - apiGroups: [apps]
     resources: [controllerrevisions]
@@ -36,10 +34,6 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, pods/resize]
     verbs: [patch]
-  # Exclusive placement and the order of a scale-in depend on the labels of nodes.
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [get]
   {{- end }}
   {{- if $apis.cloneSet }}
   # To take the names of deleted pods out of podsToDelete.
@@ -84,20 +78,18 @@ rules:
     resources: [pods]
     verbs: [list, watch, patch, delete]
   {{- end }}
+{{- range .Values.namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ if . }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
 metadata:
-  name: {{ $name }}
-  labels: {{- include "tidegate.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ $name }}
-subjects:
-  - kind: ServiceAccount
-    name: {{ $name }}
-    namespace: {{ .Release.Namespace | quote }}
+  name: {{ $name }}-workloads
+  {{- with . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "tidegate.labels" $ | nindent 4 }}
+{{ include "tidegate.binding" (list $ $name) }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -18,7 +18,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $name }}]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch{{ if not .Values.certManager.issuerName }}, create, patch{{ end }}]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ $name }}]
@@ -54,24 +54,41 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}-ca-bundle
+  name: {{ $name }}-cluster
   labels: {{- include "tidegate.labels" . | nindent 4 }}
 rules:
+  # To see that the installed definitions keep the status whole.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      {{- range include "tidegate.apis" . | fromYamlArray }}
+      - {{ .plural }}.{{ .group }}
+      {{- end }}
+    verbs: [get]
+  # Exclusive placement and the order of a scale-in depend on the labels of nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  # To see whether an upstream operator is running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [b8b2488c.x-k8s.io, kruise-manager]
+    verbs: [list]
+  {{- if .Values.takeover.leaderWorkerSet }}
+  - apiGroups: [disaggregatedset.x-k8s.io]
+    resources: [disaggregatedsets]
+    verbs: [list]
+  {{- end }}
+  {{- if not .Values.certManager.issuerName }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
     verbs: [get, list, watch, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}-ca-bundle
+  name: {{ $name }}-cluster
   labels: {{- include "tidegate.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ $name }}-ca-bundle
-subjects:
-  - kind: ServiceAccount
-    name: {{ $name }}
-    namespace: {{ .Release.Namespace | quote }}
+{{ include "tidegate.binding" (list . (printf "%s-cluster" $name)) }}

@@ -1,27 +1,48 @@
-{{- /* The operator fills in the Secret's data and each caBundle. */ -}}
+{{- /* The operator fills in the Secret's data and each caBundle, unless cert-manager does. */ -}}
+{{- $name := include "tidegate.fullname" . -}}
+{{- if .Values.certManager.issuerName -}}
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "tidegate.labels" . | nindent 4 }}
+spec:
+  secretName: {{ $name }}
+  dnsNames: [{{ $name }}.{{ .Release.Namespace }}.svc]
+  issuerRef:
+    name: {{ .Values.certManager.issuerName | quote }}
+    kind: {{ .Values.certManager.issuerKind }}
+{{- else -}}
 apiVersion: v1
 kind: Secret
 metadata:
-  name: {{ include "tidegate.fullname" . }}
+  name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "tidegate.labels" . | nindent 4 }}
 type: Opaque
+{{- end }}
 {{- range $step, $kind := dict "default" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
 metadata:
-  name: {{ include "tidegate.fullname" $ }}
+  name: {{ $name }}
   labels: {{- include "tidegate.labels" $ | nindent 4 }}
+  {{- if $.Values.certManager.issuerName }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
+  {{- end }}
 webhooks:
   - name: {{ $step }}.tidegate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
     timeoutSeconds: 10
+    {{- include "tidegate.namespaceSelector" $ | nindent 4 }}
     clientConfig:
       service:
-        name: {{ include "tidegate.fullname" $ }}
+        name: {{ $name }}
         namespace: {{ $.Release.Namespace | quote }}
         path: /{{ $step }}
     rules:
@@ -45,9 +66,10 @@ webhooks:
     sideEffects: None
     failurePolicy: Fail
     timeoutSeconds: 10
+    {{- include "tidegate.namespaceSelector" $ | nindent 4 }}
     clientConfig:
       service:
-        name: {{ include "tidegate.fullname" $ }}
+        name: {{ $name }}
         namespace: {{ $.Release.Namespace | quote }}
         path: /validate
     rules:

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     StringMap, is_default,
     quantity::Quantity,
-    template::{Template, items, meaning},
+    template::{Template, first_difference, items, meaning},
 };
 
 const PRIORITY_VARIABLE: &str = "KRUISE_CONTAINER_PRIORITY";
@@ -55,6 +55,10 @@ pub enum Obstacle {
     QosClass,
     #[error("container {0} reads a changed value into its environment, and would not restart")]
     Environment(String),
+    #[error("only some members of a group would restart")]
+    SomeMembers,
+    #[error("the running pods lack the readiness gate")]
+    NoGate,
 }
 
 impl Change {
@@ -73,8 +77,8 @@ impl Change {
         };
         let (old_spec, new_spec) = (with_requests(old.spec()), with_requests(new.spec()));
         let reachable = meaning(&json!({ "spec": reach(old_spec.clone(), &new_spec) }));
-        if let Some(path) = difference(&reachable, &meaning(&json!({ "spec": new_spec }))) {
-            return Err(Obstacle::Field(path.trim_start_matches('.').into()));
+        if let Some(path) = first_difference(&reachable, &meaning(&json!({ "spec": new_spec }))) {
+            return Err(Obstacle::Field(path));
         }
         if is_guaranteed(&old_spec) != is_guaranteed(&new_spec) {
             return Err(Obstacle::QosClass);
@@ -181,18 +185,6 @@ fn reach(mut spec: Value, wanted: &Value) -> Value {
         }
     }
     spec
-}
-
-/// The path of the first difference.
-fn difference(a: &Value, b: &Value) -> Option<String> {
-    match (a, b) {
-        (Value::Object(left), Value::Object(right)) => (left.keys().chain(right.keys()))
-            .find_map(|key| Some(format!(".{key}{}", difference(&a[key], &b[key])?))),
-        (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
-            (0..left.len()).find_map(|at| Some(format!("[{at}]{}", difference(&a[at], &b[at])?)))
-        }
-        _ => (a != b).then(String::new),
-    }
 }
 
 fn is_guaranteed(spec: &Value) -> bool {

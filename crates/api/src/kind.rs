@@ -29,6 +29,21 @@ impl Kind {
         }
     }
 
+    /// The name of its CustomResourceDefinition.
+    pub fn definition_name(self) -> String {
+        let resource = self.resource();
+        format!("{}.{}", resource.plural, resource.group)
+    }
+
+    /// Its key in the chart's values.
+    pub fn value_name(self) -> &'static str {
+        match self {
+            Self::LeaderWorkerSet => "leaderWorkerSet",
+            Self::CloneSet => "cloneSet",
+            Self::UnitedDeployment => "unitedDeployment",
+        }
+    }
+
     /// The lower-case name, as in flags, webhook paths and metrics.
     pub fn singular(self) -> &'static str {
         match self {

@@ -71,6 +71,13 @@ pub enum Verdict {
     Done,
 }
 
+impl Verdict {
+    /// Whether it will change with no one's help.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Progressing | Self::Waiting)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {

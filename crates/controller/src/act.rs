@@ -7,15 +7,12 @@ use serde_json::Value;
 use tracing::debug;
 
 use crate::{
-    cache::{Expectation, Key, Ledger, Version},
-    cluster::{ApiError, Cluster, Resource},
+    cache::{Expectation, Key, Ledger},
+    cluster::{ApiError, Cluster, Resource, Written},
     event::Event,
     failure::Failures,
     step::{Part, Stage, Step, Verb, Write},
 };
-
-/// Half of the controller's limit, so that one workload cannot take it all.
-const CONCURRENT_STEPS: usize = 16;
 
 /// Makes one workload's writes, and tells the caches of them.
 pub struct Actor<'a> {
@@ -50,11 +47,13 @@ impl Actor<'_> {
         failures: &mut Failures,
         outcome: &mut Outcome,
     ) -> usize {
+        // Half of the controller's limit, so that one workload cannot take it all.
+        let most = usize::from(self.cluster.concurrency.get().div_ceil(2));
         let mut waiting = steps.iter().copied();
         let mut running = FuturesUnordered::new();
         let mut taken = 0;
         loop {
-            while running.len() < CONCURRENT_STEPS
+            while running.len() < most
                 && let Some(step) = waiting.find(|step| failures.allow(step, Timestamp::now()))
             {
                 running.push(async move { (step, self.take_one(step).await) });
@@ -87,7 +86,7 @@ impl Actor<'_> {
         Ok(())
     }
 
-    async fn write(&self, Write { resource, name, verb }: &Write) -> Result<(), ApiError> {
+    pub async fn write(&self, Write { resource, name, verb }: &Write) -> Result<(), ApiError> {
         let (cluster, resource, namespace) = (self.cluster, *resource, &self.key.namespace);
         let answer = match verb {
             Verb::Create(object) | Verb::Ensure(object) => {
@@ -100,9 +99,12 @@ impl Actor<'_> {
                 let part = part.subresource();
                 cluster.patch_part(resource, namespace, name, part, patch).await.map(version_of)
             }
-            Verb::Delete { uid } => {
+            Verb::Delete { uid, dependents } => {
                 let deletion = Expectation::Deletion { name: name.clone(), uid: uid.clone() };
-                cluster.delete(resource, namespace, name, uid).await.map(|_| deletion)
+                cluster
+                    .delete(resource, namespace, name, uid, dependents.clone())
+                    .await
+                    .map(|_| deletion)
             }
         };
         debug!(?resource, name, ?answer, "wrote");
@@ -130,6 +132,7 @@ impl Actor<'_> {
         let (expectation, outcome) = match answer {
             Ok(expectation) => (expectation, Ok(())),
             // These say nothing of what is stored.
+            Err(ApiError::Throttled) => return Err(ApiError::Throttled),
             Err(error) if error.is(Status::is_forbidden) || error.is(Status::is_invalid) => {
                 return Err(error);
             }
@@ -140,6 +143,6 @@ impl Actor<'_> {
     }
 }
 
-fn version_of(object: Value) -> Expectation {
-    Expectation::Version(Version::read(object["metadata"]["resourceVersion"].as_str()))
+fn version_of(object: Written) -> Expectation {
+    Expectation::Version(object.version())
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use jiff::Timestamp;
 use tidegate_api::{Kind, WorkloadSpec, crd};
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{Notify, Semaphore, mpsc},
     task::{AbortHandle, JoinError, JoinSet},
     time::{sleep, timeout},
 };
@@ -15,9 +15,10 @@ use crate::{
     Settings,
     cache::{Key, Scope, Watches},
     cluster::{Cluster, Resource},
-    failure::{Failures, RETRY},
+    failure::RETRY,
     metrics::Raised,
-    reconcile::{Controller, Next, Reconciler},
+    reconcile::{Controller, Next, Notes, Reconciler},
+    takeover::Upstream,
 };
 
 /// Runs the controller of one kind. It ends only if one of its tasks crashes.
@@ -31,6 +32,8 @@ pub async fn serve<R: Reconciler>(cluster: Cluster, settings: Settings) -> Resul
         kind: R::watch(&mut watches, &settings),
         workloads: watches.add(Resource::Workload(kind), Scope::Itself),
         ledger: watches.filled().await,
+        upstream: Upstream::default(),
+        turns: Semaphore::new(usize::from(cluster.concurrency.get())),
         cluster,
         settings,
     });
@@ -51,8 +54,7 @@ pub async fn serve<R: Reconciler>(cluster: Cluster, settings: Settings) -> Resul
 
 /// The status is the planner's memory, so a definition that would prune it is not safe to serve.
 async fn await_definition(cluster: &Cluster, kind: Kind) {
-    let resource = kind.resource();
-    let name = format!("{}.{}", resource.plural, resource.group);
+    let name = kind.definition_name();
     for attempt in 1.. {
         let obstacle = match cluster.get(Resource::Definition, &name).await {
             Ok(installed) => match crd::pruned_status_field(kind, &installed) {
@@ -100,16 +102,20 @@ impl<R: Reconciler> Workers<R> {
 
 async fn work<R: Reconciler>(controller: Arc<Controller<R>>, key: Key, bell: Arc<Notify>) {
     let (metrics, kind) = (&controller.cluster.metrics, [R::Spec::KIND.singular()]);
-    let mut failures = Failures::default();
+    let mut notes = Notes::default();
     let mut errors = 0_u32;
     let series = metrics.workloads.open(R::Spec::KIND, &key);
     let error_count = metrics.reconcile_errors.with_label_values(&kind);
     loop {
         let due = Raised::new(metrics.queue_depth.with_label_values(&kind));
+        let turn = controller.turns.acquire().await;
         let timer = metrics.reconcile_duration.with_label_values(&kind).start_timer();
         // Boxed, so that a workload at rest holds no memory for a pass.
-        let outcome = Box::pin(controller.pass(&key, &mut failures, &series)).await;
-        drop((due, timer));
+        let outcome = Box::pin(controller.pass(&key, &mut notes, &series)).await;
+        drop((due, turn, timer));
+        if let Some(rest) = notes.rest.take() {
+            sleep(rest).await;
+        }
         errors = if outcome.is_ok() { 0 } else { errors.saturating_add(1) };
         match outcome {
             Ok(Next::Now) => {}

@@ -100,7 +100,9 @@ impl Failures {
             Verb::Delete { .. } => ("FailedDelete", "delete"),
         };
         let (obstacle, cause) = match error {
-            ApiError::Unanswered(_) => (Obstacle::NoAnswer, error.to_string()),
+            ApiError::Unanswered(_) | ApiError::Throttled => {
+                (Obstacle::NoAnswer, error.to_string())
+            }
             ApiError::Refused(status) if status.is_already_exists() => {
                 (Obstacle::NameTaken, "that name belongs to something else".into())
             }

@@ -12,34 +12,45 @@ mod clock;
 mod clone_set;
 mod cluster;
 mod dispatch;
+mod encode;
 mod event;
 mod failure;
 mod history;
 mod in_place;
-mod json;
 mod leader_worker_set;
 mod metrics;
 mod pod;
+pub mod preview;
 mod reconcile;
 mod rollout;
+mod status;
 mod step;
+mod takeover;
 #[cfg(test)]
 mod testing;
 mod united_deployment;
 mod workload;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, iter::repeat, num::NonZero, time::Duration};
 
 use tidegate_api::Kind;
 use tokio::task::JoinSet;
 
 use crate::{cluster::Cluster, dispatch::serve, metrics::Metrics};
 
+const DEFAULT_CONCURRENCY: NonZero<u16> = NonZero::new(32).unwrap();
+
 /// What holds for every workload.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// The APIs to serve.
     pub kinds: Vec<Kind>,
+    /// The namespaces to serve them in. None means all.
+    pub namespaces: Vec<String>,
+    /// The APIs whose workloads may be taken over from upstream's operator.
+    pub takeover: Vec<Kind>,
+    /// The most requests in flight at once, watches aside.
+    pub concurrency: Option<NonZero<u16>>,
     /// How long surge may wait for room, where a workload does not say.
     pub surge_first_timeout: Option<Duration>,
     pub gang_scheduler: Option<GangScheduler>,
@@ -66,9 +77,14 @@ pub async fn run(
     settings: Settings,
     registry: &prometheus::Registry,
 ) -> Result<(), Error> {
-    let cluster = Cluster::new(client, Metrics::register(registry)?);
+    let concurrency = settings.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
+    let cluster = Cluster::new(client, concurrency, Metrics::register(registry)?);
+    let scopes = match settings.namespaces.as_slice() {
+        [] => vec![cluster],
+        chosen => BTreeSet::from_iter(chosen).iter().map(|name| cluster.watching(name)).collect(),
+    };
     let mut kinds = JoinSet::new();
-    for kind in &settings.kinds {
+    for (kind, cluster) in settings.kinds.iter().flat_map(|kind| repeat(kind).zip(&scopes)) {
         let (cluster, settings) = (cluster.clone(), settings.clone());
         match kind {
             Kind::LeaderWorkerSet => {

@@ -1,29 +1,43 @@
 //! One pass over one workload: observe, decide, report, act.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
-use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tidegate_api::{
     WorkloadSpec,
     extensions::Extensions,
-    status::{RolloutStatus, Verdict},
+    status::Verdict,
+    upstream::{LEFT_TO_UPSTREAM, Obstacle},
 };
+use tokio::sync::Semaphore;
 
 use crate::{
     Settings,
     act::Actor,
     cache::{Cache, Cached, Key, Ledger, Watches},
-    clock::Clock,
+    clock::{Clock, after},
     cluster::{ApiError, Cluster, Resource},
     event::{self, Event},
     failure::Failures,
     metrics::{Capacity, Series},
     rollout,
-    step::{Step, Verb},
+    status::{self, Status},
+    step::{Step, Verb, Write},
+    takeover::{self, Upstream},
     workload::{Identity, Stored},
 };
+
+/// A status that only reports progress is stored no more often than this.
+const STATUS_INTERVAL: Duration = Duration::from_secs(1);
+/// Deciding takes time by the pod, and so does the number of changes that call for it. A workload
+/// rests this many times as long as it took, so that its cost does not grow with the square.
+const REST_FACTOR: u32 = 9;
+const SHORTEST_REST: Duration = Duration::from_millis(5);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 /// What is particular to a kind.
 pub trait Reconciler: Sized + Send + Sync + 'static {
@@ -41,12 +55,6 @@ pub trait Reconciler: Sized + Send + Sync + 'static {
     ) -> impl Future<Output = Result<Self::World, ApiError>> + Send;
 
     fn decide(pass: &Pass<Self>, world: &Self::World) -> Decision<Self::Status>;
-}
-
-/// The fields that every kind's status has.
-pub trait Status: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync {
-    fn observed_generation(&mut self) -> &mut i64;
-    fn rollout(&mut self) -> &mut RolloutStatus;
 }
 
 /// All that a decision may depend on, besides the workload's objects.
@@ -88,6 +96,15 @@ pub enum Next {
     OnChange,
 }
 
+/// What a workload's task keeps from pass to pass. Losing it does no harm.
+#[derive(Default)]
+pub struct Notes {
+    failures: Failures,
+    status_stored: Timestamp,
+    /// How long to wait before the next pass, whatever happens.
+    pub rest: Option<Duration>,
+}
+
 /// The controller of one kind.
 pub struct Controller<R: Reconciler> {
     pub kind: R,
@@ -95,33 +112,50 @@ pub struct Controller<R: Reconciler> {
     pub cluster: Cluster,
     pub ledger: Ledger,
     pub settings: Settings,
+    pub upstream: Upstream,
+    /// Bounds the passes under way, and so the memory that their steps take.
+    pub turns: Semaphore,
 }
 
 impl<R: Reconciler> Controller<R> {
     pub async fn pass(
         &self,
         key: &Key,
-        failures: &mut Failures,
+        notes: &mut Notes,
         series: &Series,
     ) -> Result<Next, ApiError> {
         let view = self.workloads.view(key).await?;
         let Some(stored) = view.first().filter(|stored| !stored.meta.is_terminating()) else {
             return Ok(Next::OnChange);
         };
+        let actor = Actor { cluster: &self.cluster, ledger: &self.ledger, key };
+        let obstacle = self.upstream.obstacle(&self.cluster, &self.settings, stored).await?;
+        if let Some(obstacle) = obstacle {
+            return Self::leave_alone(&actor, stored, &obstacle).await;
+        }
         let started = Timestamp::now();
         let (Decision { mut status, steps, mut events, capacity }, alarm) =
-            self.decide(stored, failures).await?;
+            self.decide(stored, notes).await?;
+        let (failures, clock) = (&mut notes.failures, Clock::at(started));
         let forgot_failures = failures.keep_only(&steps);
 
         *status.observed_generation() = stored.identity.generation;
+        let mut before = stored.status.clone();
         rollout::tell_of_failures(status.rollout(), failures);
-        let before = stored.status.clone().rollout().clone();
-        rollout::keep_time(&before, status.rollout(), capacity.as_ref(), &Clock::at(started));
-        events.extend(rollout::news(&before, status.rollout()));
-        let actor = Actor { cluster: &self.cluster, ledger: &self.ledger, key };
-        match Self::store_status(&actor, stored, &status).await {
-            Err(error) if error.is_stale() => return Ok(Next::Now),
-            outcome => outcome?,
+        rollout::keep_time(before.rollout(), status.rollout(), capacity.as_ref(), &clock);
+        status::set_rolled_out(&mut before, &mut status, &clock);
+        let is_due = status != before
+            && (status::is_urgent(&mut before, &mut status)
+                || clock.has_passed(STATUS_INTERVAL, notes.status_stored));
+        if is_due {
+            events.extend(rollout::news(before.rollout(), status.rollout()));
+            match Self::store_status(&actor, stored, &status).await {
+                Err(error) if error.is_stale() => return Ok(Next::Now),
+                outcome => outcome?,
+            }
+            notes.status_stored = started;
+        } else {
+            events.clear();
         }
 
         if adopts(&steps) && !self.still_exists(stored).await? {
@@ -132,7 +166,7 @@ impl<R: Reconciler> Controller<R> {
         series.record(status.rollout(), capacity, &events);
         event::publish(&self.cluster, &stored.identity, events).await;
 
-        Ok(match alarm.into_iter().chain(failures.next_retry(started)).min() {
+        Ok(match [alarm, clock.alarm(), failures.next_retry(started)].into_iter().flatten().min() {
             _ if outcome.setback || forgot_failures => Next::Now,
             Some(moment) => Next::At(moment),
             None => Next::OnChange,
@@ -143,7 +177,7 @@ impl<R: Reconciler> Controller<R> {
     async fn decide(
         &self,
         stored: &Stored<R>,
-        failures: &Failures,
+        notes: &mut Notes,
     ) -> Result<(Decision<R::Status>, Option<Timestamp>), ApiError> {
         let Stored { identity: workload, status, .. } = stored;
         let (spec, extensions) = match &stored.settings {
@@ -154,8 +188,29 @@ impl<R: Reconciler> Controller<R> {
         };
         let world = self.kind.observe(&self.cluster, workload).await?;
         let (settings, clock) = (&self.settings, &Clock::at(Timestamp::now()));
+        let (failures, began) = (&notes.failures, Instant::now());
         let pass = Pass { workload, spec, extensions, status, settings, failures, clock };
-        Ok((R::decide(&pass, &world), clock.alarm()))
+        let decision = R::decide(&pass, &world);
+        // The pass that makes many pods is slow for once, and the next should follow at once.
+        let rest = (began.elapsed() * REST_FACTOR).min(LONGEST_REST);
+        notes.rest = (rest >= SHORTEST_REST && decision.steps.is_empty()).then_some(rest);
+        Ok((decision, clock.alarm()))
+    }
+
+    /// Says why, and leaves the rest of the status as upstream wrote it.
+    async fn leave_alone(
+        actor: &Actor<'_>,
+        stored: &Cached<Stored<R>>,
+        obstacle: &Obstacle,
+    ) -> Result<Next, ApiError> {
+        let message = takeover::explain(obstacle);
+        let mut status = Decision::blocked(&stored.status, LEFT_TO_UPSTREAM, message).status;
+        if status != stored.status {
+            let patch = json!({ "rollout": status.rollout() });
+            let resource = Resource::Workload(R::Spec::KIND);
+            actor.write(&Write::patch_status(resource, &stored.meta, patch)).await?;
+        }
+        Ok(Next::At(after(Timestamp::now(), takeover::LOOK_INTERVAL)))
     }
 
     /// Fails if the workload has changed since it was read, and so stops a stale decision.
@@ -164,9 +219,6 @@ impl<R: Reconciler> Controller<R> {
         stored: &Cached<Stored<R>>,
         status: &R::Status,
     ) -> Result<(), ApiError> {
-        if *status == stored.status {
-            return Ok(());
-        }
         let resource = R::Spec::KIND.resource();
         let object = json!({
             "apiVersion": resource.api_version,

@@ -1,7 +1,7 @@
 //! What a kind decides to do, as plain data.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::api::Patch;
+use kube::api::{Patch, PropagationPolicy};
 use serde_json::{Value, json};
 
 use crate::{cache::Meta, cluster::Resource, event::Event};
@@ -26,6 +26,7 @@ pub enum Verb {
     Adopt(Patch<Value>),
     Delete {
         uid: String,
+        dependents: PropagationPolicy,
     },
 }
 
@@ -58,10 +59,17 @@ impl Write {
         Self { resource, name: meta.name.clone(), verb: Verb::Patch(unless_changed(meta, patch)) }
     }
 
-    /// Puts `owners` first, in place of those of the same kind and name. Other owners stay.
+    /// A merge patch of its status, on the same condition.
+    pub fn patch_status(resource: Resource, meta: &Meta, status: Value) -> Self {
+        let patch = unless_changed(meta, json!({ "status": status }));
+        Self { resource, name: meta.name.clone(), verb: Verb::PatchPart(Part::Status, patch) }
+    }
+
+    /// Puts `owners` first, in place of its controller and of those of the same kind and name.
     pub fn adopt(resource: Resource, meta: &Meta, owners: &[OwnerReference]) -> Self {
         let is_replaced = |old: &OwnerReference| {
-            owners.iter().any(|new| (&new.kind, &new.name) == (&old.kind, &old.name))
+            old.controller == Some(true)
+                || owners.iter().any(|new| (&new.kind, &new.name) == (&old.kind, &old.name))
         };
         let others = meta.owners.iter().filter(|old| !is_replaced(old));
         let patch = unless_changed(meta, owned_by(owners.iter().chain(others)));
@@ -73,7 +81,17 @@ impl Write {
     }
 
     pub fn delete(resource: Resource, meta: &Meta) -> Self {
-        Self { resource, name: meta.name.clone(), verb: Verb::Delete { uid: meta.uid.clone() } }
+        Self::deletion(resource, meta, PropagationPolicy::Background)
+    }
+
+    /// Deletes it, and leaves what it owns.
+    pub fn delete_alone(resource: Resource, meta: &Meta) -> Self {
+        Self::deletion(resource, meta, PropagationPolicy::Orphan)
+    }
+
+    fn deletion(resource: Resource, meta: &Meta, dependents: PropagationPolicy) -> Self {
+        let verb = Verb::Delete { uid: meta.uid.clone(), dependents };
+        Self { resource, name: meta.name.clone(), verb }
     }
 
     fn of_object(resource: Resource, mut object: Value, verb: fn(Value) -> Verb) -> Self {

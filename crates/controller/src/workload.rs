@@ -3,7 +3,9 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::core::{DynamicObject, ObjectMeta};
 use serde::Deserialize;
-use tidegate_api::{FieldError, Kind, StringMap, WorkloadSpec, admission, extensions::Extensions};
+use tidegate_api::{
+    FieldError, Kind, StringMap, WorkloadSpec, admission, extensions::Extensions, upstream::Custody,
+};
 
 use crate::{
     cache::{Key, Record},
@@ -14,6 +16,7 @@ pub struct Stored<R: Reconciler> {
     pub identity: Identity,
     pub settings: Result<(R::Spec, Extensions), FieldError>,
     pub status: R::Status,
+    pub custody: Custody,
 }
 
 impl<R: Reconciler> Record for Stored<R> {
@@ -23,6 +26,7 @@ impl<R: Reconciler> Record for Stored<R> {
             settings: admission::read(&object.metadata, &object.data["spec"]),
             // A status that cannot be read is as good as none, and will be written anew.
             status: R::Status::deserialize(&object.data["status"]).unwrap_or_default(),
+            custody: Custody::of(&object.data["status"]),
         })
     }
 }
@@ -40,16 +44,23 @@ pub struct Identity {
 
 impl Identity {
     pub fn read(kind: Kind, metadata: &ObjectMeta) -> Option<Self> {
+        let is_stored = metadata.uid.is_some() && metadata.namespace.is_some();
+        is_stored.then(|| Self::unstored(kind, metadata))
+    }
+
+    /// For a manifest, which has no UID and may have no namespace.
+    pub fn unstored(kind: Kind, metadata: &ObjectMeta) -> Self {
+        let text = |field: &Option<String>| field.clone().unwrap_or_default();
         let mut annotations = metadata.annotations.clone().unwrap_or_default();
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
-        Some(Self {
+        Self {
             kind,
-            key: Key { namespace: metadata.namespace.clone()?, name: metadata.name.clone()? },
-            uid: metadata.uid.clone()?,
+            key: Key { namespace: text(&metadata.namespace), name: text(&metadata.name) },
+            uid: text(&metadata.uid),
             generation: metadata.generation.unwrap_or_default(),
             labels: metadata.labels.clone().unwrap_or_default(),
             annotations,
-        })
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -1,9 +1,10 @@
 //! The command line.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, num::NonZero, time::Duration};
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use tidegate_api::Kind;
+use tidegate_webhook::Issuer;
 
 /// A Kubernetes operator for LeaderWorkerSet, CloneSet and UnitedDeployment.
 ///
@@ -27,6 +28,22 @@ pub struct Flags {
         default_value = "leaderworkerset,cloneset,uniteddeployment"
     )]
     pub apis: Vec<Kind>,
+
+    /// The namespaces to serve [default: all]
+    #[arg(long, action = ArgAction::Set, value_delimiter = ',')]
+    watch_namespaces: Vec<String>,
+
+    /// The APIs whose workloads are taken over from the upstream operators
+    #[arg(long, action = ArgAction::Set, value_delimiter = ',', value_name = "APIS")]
+    takeover: Vec<Kind>,
+
+    /// The most requests that the controller has in flight [default: 32]
+    #[arg(long)]
+    concurrency: Option<NonZero<u16>>,
+
+    /// Serve the tls.crt and tls.key that something else keeps in the Secret, and make none
+    #[arg(long)]
+    external_certificate: bool,
 
     /// Where to serve admission
     #[arg(long, default_value = "0.0.0.0:9443")]
@@ -85,6 +102,7 @@ impl Flags {
             name: self.name.clone(),
             host: self.webhook_host.clone().unwrap_or_else(service),
             address: self.webhook_address,
+            issuer: if self.external_certificate { Issuer::External } else { Issuer::Itself },
         }
     }
 
@@ -92,6 +110,9 @@ impl Flags {
         tidegate_controller::Settings {
             // A kind that is named twice must not get two controllers.
             kinds: Kind::ALL.into_iter().filter(|kind| self.apis.contains(kind)).collect(),
+            namespaces: self.watch_namespaces.clone(),
+            takeover: self.takeover.clone(),
+            concurrency: self.concurrency,
             surge_first_timeout: (self.surge_first_timeout_seconds)
                 .map(|seconds| Duration::from_secs(seconds.into())),
             gang_scheduler: (self.gang_scheduler)

@@ -26,7 +26,8 @@ use crate::{
     health::Health,
 };
 
-#[tokio::main]
+// By default a thread for each of the node's cores, and each with memory of its own.
+#[tokio::main(worker_threads = 2)]
 async fn main() -> ExitCode {
     let flags = Flags::parse();
     start_logging(flags.log_format);

@@ -58,7 +58,9 @@ impl Release {
     /// The objects that an upgrade to `next` deletes. Like Helm, it spares those marked to be kept.
     pub fn dropped_by(&self, next: &Self) -> Vec<&Value> {
         let same = |a: &Value, b: &Value| {
-            a["kind"] == b["kind"] && a["metadata"]["name"] == b["metadata"]["name"]
+            a["kind"] == b["kind"]
+                && a["metadata"]["name"] == b["metadata"]["name"]
+                && a["metadata"]["namespace"] == b["metadata"]["namespace"]
         };
         self.objects
             .iter()

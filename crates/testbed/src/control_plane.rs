@@ -8,11 +8,12 @@ use kube::core::Request;
 use kube::{Api, Client};
 use tokio::net::TcpStream;
 use tokio::process::Command;
+use tokio::sync::Mutex;
 
 use crate::credentials::{self, Endpoint};
-use crate::sandbox::{Process, Sandbox, free_ports};
+use crate::sandbox::{Launcher, Process, Sandbox, free_ports};
 use crate::tools::{connect, tool};
-use crate::wait;
+use crate::{Options, wait};
 
 /// The controllers that workloads meet. Node lifecycle is left out, so nodes need no heartbeat.
 const CONTROLLERS: [&str; 16] = [
@@ -38,11 +39,13 @@ pub struct ControlPlane {
     client: Client,
     endpoint: Endpoint,
     kubeconfig: PathBuf,
+    launcher: Launcher,
+    api_server: Mutex<(Command, Option<Process>)>,
 }
 
 impl ControlPlane {
     /// Starts etcd and the API server, and waits for both.
-    pub async fn start(sandbox: &Sandbox) -> Result<Self> {
+    pub async fn start(sandbox: &Sandbox, options: &Options) -> Result<Self> {
         let launcher = sandbox.launcher();
         let [etcd_port, peer_port, api_port] = free_ports()?;
         let (endpoint, kubeconfig) = credentials::generate(launcher.dir(), api_port)?;
@@ -53,18 +56,34 @@ impl ControlPlane {
         let mut etcd = launcher.spawn("etcd", &mut etcd(etcd_port, peer_port)?)?;
         etcd.until(wait::until("its port", listens)).await?;
 
-        let is_ready = || async {
-            client.request_text(Request::new("").get("readyz", &Default::default())?).await?;
-            Ok(())
-        };
-        let mut server = launcher.spawn("kube-apiserver", &mut api_server(api_port, etcd_port)?)?;
-        server.until(wait::until("/readyz", is_ready)).await?;
-        Ok(Self { client, endpoint, kubeconfig })
+        let mut command = api_server(api_port, etcd_port)?;
+        command.args(options.gapless_pod_watches.then_some("--watch-cache-sizes=pods#0"));
+        let (launcher, api_server) = (launcher.clone(), Mutex::new((command, None)));
+        let control_plane = Self { client, endpoint, kubeconfig, launcher, api_server };
+        control_plane.restart_api_server().await?;
+        Ok(control_plane)
     }
 
-    pub fn start_controllers(&self, sandbox: &Sandbox) -> Result<Controllers> {
-        let launcher = sandbox.launcher();
+    /// Kills it if it runs, and waits until a new one is ready.
+    pub async fn restart_api_server(&self) -> Result<()> {
+        let (command, process) = &mut *self.api_server.lock().await;
+        if let Some(running) = process {
+            running.kill().await?;
+        }
+        let is_ready = || async {
+            self.client.request_text(Request::new("").get("readyz", &Default::default())?).await?;
+            Ok(())
+        };
+        let server = process.insert(self.launcher.spawn("kube-apiserver", command)?);
+        server.until(wait::until("/readyz", is_ready)).await
+    }
+
+    pub fn start_controllers(&self, options: &Options) -> Result<Controllers> {
+        let launcher = &self.launcher;
         let mut manager = self.component("kube-controller-manager")?;
+        if options.default_rate_limit {
+            manager.args(["--kube-api-qps=20", "--kube-api-burst=30"]);
+        }
         manager.arg(format!("--controllers={}", CONTROLLERS.join(",")));
         Ok(Controllers {
             manager: launcher.spawn("kube-controller-manager", &mut manager)?,
@@ -76,7 +95,7 @@ impl ControlPlane {
         let mut command = tool(name)?;
         command.arg("--kubeconfig").arg(&self.kubeconfig);
         command.args(["--leader-elect=false", "--secure-port=0"]);
-        command.args(["--kube-api-qps=200", "--kube-api-burst=400"]);
+        command.args(["--kube-api-qps=5000", "--kube-api-burst=5000"]);
         Ok(command)
     }
 

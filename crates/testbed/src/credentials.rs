@@ -1,6 +1,7 @@
 //! The keys, tokens and kubeconfigs of one cluster.
 
 use std::fs;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -21,6 +22,11 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    /// A proxy in front of it.
+    pub fn via(&self, proxy: SocketAddr) -> Self {
+        Self { url: format!("http://{proxy}"), ..self.clone() }
+    }
+
     pub fn write_kubeconfig(&self, path: &Path, token: &str, namespace: &str) -> Result<()> {
         let name = "tidegate-testbed";
         let cluster = json!({ "server": self.url, "certificate-authority-data": self.certificate });

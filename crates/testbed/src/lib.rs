@@ -11,6 +11,7 @@ mod kubelet;
 pub mod manifest;
 mod operator;
 mod prometheus;
+mod proxy;
 mod sandbox;
 mod storage;
 mod tools;
@@ -25,10 +26,11 @@ use tokio::task::JoinSet;
 pub use chart::Values;
 use control_plane::ControlPlane;
 pub use kubelet::{Fault, Kubelets, NodeSpec, Pace};
-pub use operator::Operator;
+pub use operator::{Memory, Operator};
 pub use prometheus::Prometheus;
+pub use proxy::{Mischief, Proxy};
 use sandbox::Sandbox;
-pub use tools::{Kubectl, connect, repository};
+pub use tools::{Kubectl, built, connect, repository, tool};
 
 const DEFAULT_NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
 
@@ -36,6 +38,10 @@ const DEFAULT_NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
 pub struct Options {
     pub values: Values,
     pub pace: Pace,
+    /// Leaves the controller manager at the 20 requests a second that it has in a real cluster.
+    pub default_rate_limit: bool,
+    /// Serves pod watches from etcd, so that they resume after a restart of the API server.
+    pub gapless_pod_watches: bool,
 }
 
 /// A running cluster. Dropping it ends every process and removes every file.
@@ -51,13 +57,13 @@ impl Testbed {
     /// Returns once pods can run and the operator is ready.
     pub async fn start(options: Options) -> Result<Self> {
         let sandbox = Sandbox::new()?;
-        let control_plane = ControlPlane::start(&sandbox).await?;
+        let control_plane = ControlPlane::start(&sandbox, &options).await?;
         let client = control_plane.client();
 
         // The garbage collector looks for new kinds only every 30 s, so the CRDs go in before it.
         let operator = Operator::new(&sandbox, &control_plane)?;
         operator.install(&options.values).await?;
-        let controllers = control_plane.start_controllers(&sandbox)?;
+        let controllers = control_plane.start_controllers(&options)?;
 
         let kubelets = Kubelets::new(client.clone(), options.pace);
         for name in DEFAULT_NODES {
@@ -92,6 +98,15 @@ impl Testbed {
 
     pub async fn start_prometheus(&self) -> Result<Prometheus> {
         Prometheus::start(self.sandbox.launcher(), self.operator.http_address()).await
+    }
+
+    pub async fn restart_api_server(&self) -> Result<()> {
+        self.control_plane.restart_api_server().await
+    }
+
+    /// From its next start, and for as long as the proxy lives, the operator calls through it.
+    pub async fn start_proxy(&self, seed: u64) -> Result<Proxy> {
+        Proxy::start(self.kubeconfig(), self.operator.strings(), seed).await
     }
 
     pub fn operator(&self) -> &Operator {

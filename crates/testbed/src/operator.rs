@@ -2,8 +2,11 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rustix::process::Pid;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::sync::Mutex;
@@ -12,7 +15,7 @@ use crate::chart::{NAMESPACE, Release, Values};
 use crate::control_plane::ControlPlane;
 use crate::credentials::Endpoint;
 use crate::sandbox::{Launcher, Process, Sandbox, free_ports};
-use crate::{Kubectl, http, wait};
+use crate::{Kubectl, built, http, wait};
 
 const PROGRAM: &str = "tidegate";
 
@@ -23,6 +26,21 @@ pub struct Operator {
     webhook_address: SocketAddr,
     http_address: SocketAddr,
     state: Mutex<State>,
+    strings: Arc<parking_lot::Mutex<Strings>>,
+}
+
+/// What a proxy has of the operator.
+#[derive(Default)]
+pub struct Strings {
+    pub proxy: Option<SocketAddr>,
+    pub process: Option<Pid>,
+}
+
+/// Resident memory, in KiB.
+#[derive(Debug, Clone, Copy)]
+pub struct Memory {
+    pub now: u64,
+    pub peak: u64,
 }
 
 #[derive(Default)]
@@ -42,6 +60,7 @@ impl Operator {
             webhook_address,
             http_address,
             state: Mutex::default(),
+            strings: Arc::default(),
         })
     }
 
@@ -54,11 +73,49 @@ impl Operator {
         let release = state.release.as_ref().context("the chart is not installed")?;
         let mut command = self.command(release).await?;
         let process = state.process.insert(self.launcher.spawn(PROGRAM, &mut command)?);
+        self.strings.lock().process = process.id();
         let is_ready = || async { self.get("/readyz").await.map(drop) };
         process.until(wait::until("/readyz", is_ready)).await
     }
 
+    /// Starts it again whenever it has ended, as a kubelet would. The dead leader's Lease is
+    /// deleted, to spare the wait for it to expire.
+    pub async fn keep_alive(&self) -> std::convert::Infallible {
+        loop {
+            let has_ended = self.state.lock().await.process.as_mut().is_none_or(Process::has_ended);
+            if has_ended {
+                _ = self.stop().await;
+                // Either may fail while the API server is down, or the operator be killed again.
+                _ = self
+                    .kubectl(
+                        &["delete", "lease", PROGRAM, "--ignore-not-found", "-n", NAMESPACE],
+                        "",
+                    )
+                    .await;
+                _ = self.start().await;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// Linux only.
+    pub fn memory(&self) -> Result<Memory> {
+        let id = self.strings.lock().process.context("the operator is not running")?;
+        let status = std::fs::read_to_string(format!("/proc/{}/status", id.as_raw_nonzero()))?;
+        let field = |name| {
+            let line = status.lines().find_map(|line| line.strip_prefix(name))?;
+            line.split_whitespace().next()?.parse().ok()
+        };
+        let (now, peak) = field("VmRSS:").zip(field("VmHWM:")).context("no figures for memory")?;
+        Ok(Memory { now, peak })
+    }
+
+    pub(crate) fn strings(&self) -> Arc<parking_lot::Mutex<Strings>> {
+        self.strings.clone()
+    }
+
     pub async fn stop(&self) -> Result<()> {
+        self.strings.lock().process = None;
         match self.state.lock().await.process.take() {
             Some(process) => process.stop().await,
             None => Ok(()),
@@ -106,12 +163,18 @@ impl Operator {
 
     /// The Deployment's command line, with the rights of its ServiceAccount and no others.
     async fn command(&self, release: &Release) -> Result<Command> {
-        let request = ["create", "token", &release.service_account, "--duration=8760h"];
+        let request =
+            ["create", "token", &release.service_account, "--duration=8760h", "-n", NAMESPACE];
         let token = self.kubectl(&request, "").await?;
         let kubeconfig = self.launcher.dir().join("operator.kubeconfig");
-        self.endpoint.write_kubeconfig(&kubeconfig, token.trim(), NAMESPACE)?;
+        let via_proxy = self.strings.lock().proxy.map(|proxy| self.endpoint.via(proxy));
+        via_proxy.as_ref().unwrap_or(&self.endpoint).write_kubeconfig(
+            &kubeconfig,
+            token.trim(),
+            NAMESPACE,
+        )?;
 
-        let mut command = Command::new(program()?);
+        let mut command = Command::new(built(PROGRAM)?);
         command.env_clear().envs(release.env.iter().cloned());
         command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
         command.env("KUBECONFIG", kubeconfig).env("NO_COLOR", "1").args(&release.args).args([
@@ -123,21 +186,10 @@ impl Operator {
     }
 
     async fn kubectl(&self, args: &[&str], input: &str) -> Result<String> {
-        let args = [args, &["--namespace", NAMESPACE]].concat();
-        Kubectl::new(&self.admin_kubeconfig).run(&args, input).await
+        Kubectl::new(&self.admin_kubeconfig).run(args, input).await
     }
 }
 
 fn stream<'a>(objects: impl Iterator<Item = &'a Value>) -> String {
     objects.map(|object| format!("{object}\n")).collect()
-}
-
-/// The operator that Cargo built along with the running program. A test runs from `deps` below it.
-fn program() -> Result<PathBuf> {
-    let this = std::env::current_exe()?;
-    let folders = this.ancestors().skip(1).take(2);
-    folders
-        .map(|folder| folder.join(PROGRAM))
-        .find(|program| program.is_file())
-        .context("the operator is not built: run `cargo build --workspace`")
 }

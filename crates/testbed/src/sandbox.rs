@@ -104,9 +104,21 @@ impl Process {
             .with_context(|| format!("{} did not start. Its log ends:\n{}", self.name, self.tail()))
     }
 
+    pub fn id(&self) -> Option<Pid> {
+        Pid::from_raw(self.child.id()?.try_into().ok()?)
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub async fn kill(&mut self) -> Result<()> {
+        Ok(self.child.kill().await?)
+    }
+
     /// Asks the program to end, as a kubelet would, and waits for that.
     pub async fn stop(mut self) -> Result<()> {
-        if let Some(pid) = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+        if let Some(pid) = self.id() {
             kill_process(pid, Signal::TERM)?;
         }
         tokio::time::timeout(crate::wait::PATIENCE, self.child.wait())

@@ -25,7 +25,21 @@ pub fn tool(name: &str) -> Result<Command> {
         .map(|dir| dir.join(name))
         .find(|program| program.is_file())
         .map(Command::new)
-        .with_context(|| format!("{name} is neither in .tools/bin nor on PATH: run `make tools`"))
+        .with_context(|| {
+            format!(
+                "{name} is neither in .tools/bin nor on PATH: run `make test`, which installs it"
+            )
+        })
+}
+
+/// A program that Cargo built along with the running program. A test runs from `deps` below it.
+pub fn built(name: &str) -> Result<PathBuf> {
+    let this = std::env::current_exe()?;
+    let folders = this.ancestors().skip(1).take(2);
+    folders
+        .map(|folder| folder.join(name))
+        .find(|program| program.is_file())
+        .with_context(|| format!("{name} is not built: run `cargo build --workspace`"))
 }
 
 /// Runs `command` to its end and returns what it printed.
@@ -42,7 +56,10 @@ pub async fn output(command: &mut Command, input: &str) -> Result<String> {
 
 /// A client for the cluster in that file, and for no other.
 pub async fn connect(kubeconfig: &Path) -> Result<Client> {
-    let file = Kubeconfig::read_from(kubeconfig)?;
+    client_of(Kubeconfig::read_from(kubeconfig)?).await
+}
+
+pub async fn client_of(file: Kubeconfig) -> Result<Client> {
     let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
     // A retry would hide a refusal, such as that of an eviction.
     config.default_retry = false;
@@ -58,6 +75,10 @@ pub struct Kubectl {
 impl Kubectl {
     pub fn new(kubeconfig: &Path) -> Self {
         Self { kubeconfig: kubeconfig.to_owned() }
+    }
+
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
     }
 
     pub async fn run(&self, args: &[&str], input: &str) -> Result<String> {

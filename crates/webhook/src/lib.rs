@@ -31,6 +31,15 @@ pub struct Settings {
     /// The DNS name or IP address by which the API server calls.
     pub host: String,
     pub address: SocketAddr,
+    pub issuer: Issuer,
+}
+
+/// Who keeps the certificate in the Secret, and its authority in the `caBundle`s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Issuer {
+    Itself,
+    /// Such as cert-manager.
+    External,
 }
 
 #[derive(Debug, thiserror::Error)]

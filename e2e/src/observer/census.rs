@@ -121,6 +121,11 @@ impl Census {
         self.units.iter().any(|unit| unit.name == name && test(unit))
     }
 
+    /// The names of the live units on `release`.
+    pub fn names_on(&self, release: Release) -> Vec<&str> {
+        self.live().filter(|unit| unit.is_on(release)).map(|unit| unit.name.as_str()).collect()
+    }
+
     /// The UIDs of the pods in live units on `release`.
     pub fn pods_on(&self, release: Release) -> BTreeSet<&str> {
         let members = self.live().filter(|unit| unit.is_on(release)).flat_map(|unit| &unit.members);

@@ -5,6 +5,7 @@ mod ledger;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +21,7 @@ pub use census::{Census, Member, PodState, Template, Unit};
 use ledger::Ledger;
 pub use ledger::{Bounds, Milestone};
 
-use crate::Stage;
+use crate::{Release, Stage};
 
 pub struct Observer {
     pods: Api<Pod>,
@@ -70,6 +71,30 @@ impl Observer {
     /// Fails unless each milestone came true, for the first time, after the one before it.
     pub fn saw_in_order(&self, milestones: &[Milestone]) -> Result<()> {
         self.ledger.lock().saw_in_order(milestones)
+    }
+
+    /// The UIDs of all the pods that have been in a unit that passes `test`.
+    pub fn ever(&self, test: impl Fn(&Unit) -> bool) -> BTreeSet<String> {
+        let ledger = self.ledger.lock();
+        let units = ledger.history().iter().flat_map(|census| &census.units).filter(|u| test(u));
+        units.flat_map(|unit| &unit.members).map(|member| member.uid.clone()).collect()
+    }
+
+    /// Fails if a unit was serving at the moment when its spec changed to `release`.
+    pub fn left_service_before(&self, release: Release) -> Result<()> {
+        for (before, after) in self.history().array_windows().map(|[a, b]| (a, b)) {
+            for unit in before.units.iter().filter(|unit| unit.is_serving() && !unit.is_on(release))
+            {
+                let changed = after.has(&unit.name, |unit| unit.is_on(release));
+                ensure!(!changed, "{} was changed while it served", unit.name);
+            }
+        }
+        Ok(())
+    }
+
+    /// Every state that the units have been in.
+    pub fn history(&self) -> Vec<Census> {
+        self.ledger.lock().history().to_vec()
     }
 
     pub fn never_saw(&self, what: &str, holds: impl Fn(&Census) -> bool) -> Result<()> {

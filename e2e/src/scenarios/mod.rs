@@ -4,10 +4,16 @@ mod admission;
 pub mod bad_release;
 pub mod blue_green;
 mod certificates;
+pub(crate) mod checks;
+mod clones;
 mod groups;
 mod harness;
 mod observability;
+mod plugin;
+mod production;
+mod spread;
 pub mod subsets;
+mod takeover;
 pub mod zero_downtime;
 
 use crate::{Release, Scenario};
@@ -23,6 +29,11 @@ pub fn all() -> Vec<Scenario> {
         zero_downtime::scenarios(),
         subsets::scenarios(),
         groups::scenarios(),
+        clones::scenarios(),
+        spread::scenarios(),
+        plugin::scenarios(),
+        takeover::scenarios(),
+        production::scenarios(),
         observability::scenarios(),
         admission::scenarios(),
         certificates::scenarios(),

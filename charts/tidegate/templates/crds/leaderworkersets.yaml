@@ -253,6 +253,11 @@ spec:
                     leaderUID:
                       description: The leader at the last failure, which is thus counted once.
                       type: string
+                    neverReady:
+                      description: >-
+                        Whether Kueue evicted it for not turning ready. Its gate is then no lack of
+                        room.
+                      type: boolean
                     retryTime:
                       description: The group is not made again before this time.
                       format: date-time

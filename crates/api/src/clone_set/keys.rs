@@ -11,6 +11,9 @@ pub const REVISION_HASH: &str = "controller.kubernetes.io/hash";
 /// On a pod, with any value: the user wants it deleted.
 pub const SPECIFIED_DELETE: &str = "apps.kruise.io/specified-delete";
 pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+/// On a pod that upstream updates in place: how far it is, and what awaits the grace period.
+pub const UPSTREAM_UPDATE_STATE: &str = "apps.kruise.io/inplace-update-state";
+pub const UPSTREAM_UPDATE_GRACE: &str = "apps.kruise.io/inplace-update-grace";
 /// On a set, as `"true"`: a pod that the preDelete hook holds is replaced meanwhile.
 pub const EXCLUDE_PREPARING_DELETE: &str =
     "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";

@@ -26,6 +26,8 @@ pub const RECREATE_AFTER_START: &str =
 
 /// On a worker: the leader pod that it was made for.
 pub const LEADER_UID: &str = "tidegate.dev/leader-uid";
+/// On a member: when it was last updated in place, and its restarts until then, as JSON.
+pub const UPDATED_IN_PLACE: &str = "tidegate.dev/updated-in-place";
 
 /// On the templates of a set that Kueue manages.
 pub const KUEUE_SUSPENDING_PARENT: &str = "kueue.x-k8s.io/pod-suspending-parent";

@@ -14,6 +14,7 @@ pub use status::{GroupRestart, IndexSet, LeaderWorkerSetStatus};
 use crate::{
     Amount, Count,
     quantity::Quantity,
+    resources::{Resources, requests},
     template::{Template, containers_mut},
 };
 
@@ -85,6 +86,12 @@ pub struct LeaderWorkerTemplate {
 impl LeaderWorkerTemplate {
     pub fn leader(&self) -> &Template {
         self.leader_template.as_ref().unwrap_or(&self.worker_template)
+    }
+
+    /// Of a whole group.
+    pub fn requests(&self) -> Resources {
+        let workers = requests(&self.worker_template).times(self.size.get().saturating_sub(1));
+        requests(self.leader()).merge(workers, std::ops::Add::add)
     }
 
     pub fn leader_requests_tpus(&self) -> bool {

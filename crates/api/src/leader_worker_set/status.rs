@@ -49,6 +49,9 @@ pub struct GroupRestart {
     pub cause: String,
     /// The group is not made again before this time.
     pub retry_time: Time,
+    /// Whether Kueue evicted it for not turning ready. Its gate is then no lack of room.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub never_ready: bool,
 }
 
 /// Group indices, stored as ranges.
@@ -57,6 +60,13 @@ pub struct GroupRestart {
 pub struct IndexSet(Vec<RangeInclusive<u32>>);
 
 impl IndexSet {
+    pub fn is_subset(&self, other: &Self) -> bool {
+        let covers = |own: &RangeInclusive<u32>, range: &RangeInclusive<u32>| {
+            range.contains(own.start()) && range.contains(own.end())
+        };
+        self.0.iter().all(|own| other.0.iter().any(|range| covers(own, range)))
+    }
+
     pub fn contains(&self, index: u32) -> bool {
         let candidate = self.0.partition_point(|range| *range.end() < index);
         self.0.get(candidate).is_some_and(|range| range.contains(&index))

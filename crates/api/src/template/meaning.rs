@@ -13,6 +13,22 @@ pub fn meaning(value: &Value) -> Value {
     normalise("", value)
 }
 
+/// The path of the first field in which two normal forms differ.
+pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
+    difference(a, b).map(|path| path.trim_start_matches('.').into())
+}
+
+fn difference(a: &Value, b: &Value) -> Option<String> {
+    match (a, b) {
+        (Value::Object(left), Value::Object(right)) => (left.keys().chain(right.keys()))
+            .find_map(|key| Some(format!(".{key}{}", difference(&a[key], &b[key])?))),
+        (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
+            (0..left.len()).find_map(|at| Some(format!("[{at}]{}", difference(&a[at], &b[at])?)))
+        }
+        _ => (a != b).then(String::new),
+    }
+}
+
 /// Normalises the value of the field `name`. The items of a list go by the list's name.
 fn normalise(name: &str, value: &Value) -> Value {
     match value {

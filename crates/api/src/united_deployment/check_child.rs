@@ -5,15 +5,13 @@ use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{
-    ChildKind, ChildTemplate, UnitedDeploymentSpec,
-    render::{get_path, set_path},
-};
+use super::{ChildKind, ChildTemplate, UnitedDeploymentSpec};
 use crate::{
     FieldError, Findings, WorkloadSpec,
     clone_set::CloneSetSpec,
     decode,
     extensions::Extensions,
+    json::{self, entry},
     leader_worker_set::LeaderWorkerSetSpec,
     template::{Template, check_claims, meaning},
 };
@@ -98,9 +96,9 @@ impl UnitedDeploymentSpec {
     /// The spec of a child that is large enough for no percentage to round to nothing.
     fn sample_spec(&self, chosen: ChildTemplate) -> Value {
         let mut spec = chosen.template.spec();
-        set_path(&mut spec, &["replicas"], 100.into());
+        *entry(&mut spec, &["replicas"]) = 100.into();
         if chosen.kind != ChildKind::LeaderWorkerSet {
-            set_path(&mut spec, &["selector"], json!(self.selector));
+            *entry(&mut spec, &["selector"]) = json!(self.selector);
         }
         spec
     }
@@ -121,7 +119,7 @@ fn check_overridden(chosen: ChildTemplate, findings: &mut Findings) {
         flag(&["replicas"], "spec.replicas or spec.topology.subsets");
     }
     let is_set = |value: &Value| !value.is_null() && value != 0;
-    if let Some(at) = chosen.kind.partition_path().filter(|at| is_set(get_path(&spec, at))) {
+    if let Some(at) = chosen.kind.partition_path().filter(|at| is_set(json::at(&spec, at))) {
         flag(at, "spec.updateStrategy.manualUpdate.partitions");
     }
 }
@@ -144,7 +142,7 @@ fn check_native<S: Serialize + DeserializeOwned>(
     mut spec: Value,
     findings: &mut Findings,
 ) -> Result<(), FieldError> {
-    set_path(&mut spec, &["template"], json!({}));
+    *entry(&mut spec, &["template"]) = json!({});
     let known = json!(decode::<S>("spec", &spec)?);
     warn_of_unknown("spec", &meaning(&spec), &known, findings);
     Ok(())

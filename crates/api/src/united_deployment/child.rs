@@ -7,10 +7,11 @@ use kube::core::ApiResource;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{keys, render::set_path};
+use super::keys;
 use crate::{
     Kind, admission,
     clone_set::with_pull_policy,
+    json::{self, entry},
     template::{Template, meaning},
 };
 
@@ -93,7 +94,7 @@ impl ChildKind {
             ],
             _ => &[&["template"]],
         };
-        let found = paths.iter().map(|&path| (path, path.iter().fold(spec, |at, key| &at[key])));
+        let found = paths.iter().map(|&path| (path, json::at(spec, path)));
         let given = found.enumerate().filter(|(index, (_, pod))| *index == 0 || !pod.is_null());
         given.map(|(_, (path, pod))| (path, pod.clone())).collect()
     }
@@ -114,7 +115,7 @@ impl ChildKind {
             if let (Self::CloneSet, Ok(template)) = (self, Template::deserialize(&pod)) {
                 pod = with_pull_policy(&template).to_value();
             }
-            set_path(&mut fields, path, pod);
+            *entry(&mut fields, path) = pod;
         }
         meaning(&fields)
     }

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use child::{ChildKind, ChildTemplate};
-pub use render::{Child, set_path};
+pub use render::Child;
 pub use status::{SubsetStatus, UnitedDeploymentStatus, UpdateStatus};
 
 use crate::{Amount, Count, FieldError, LabelSelector, is_default, template::Template};

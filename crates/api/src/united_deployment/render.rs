@@ -1,10 +1,11 @@
 //! From the template and a subset to that subset's workload.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{ChildKind, Subset, UnitedDeploymentSpec, keys, strategic_merge};
 use crate::{
     FieldError, StringMap,
+    json::{self, append, entry},
     template::{Template, items},
 };
 
@@ -43,7 +44,7 @@ impl UnitedDeploymentSpec {
 
         let mut spec = template.spec();
         if kind != ChildKind::LeaderWorkerSet {
-            set_path(&mut spec, &["selector"], json!(selector));
+            *entry(&mut spec, &["selector"]) = json!(selector);
         }
         let pods = kind.pod_templates(&spec);
         for (path, pod) in &pods {
@@ -53,7 +54,7 @@ impl UnitedDeploymentSpec {
                     error.message,
                 )
             })?;
-            set_path(&mut spec, path, pod);
+            *entry(&mut spec, path) = pod;
         }
         Ok(Child { kind, labels, annotations, finalizers: template.finalizers(), spec })
     }
@@ -78,7 +79,7 @@ impl Subset {
             let patch = without_foreign_containers(patch.to_value(), &pod, group);
             pod = strategic_merge::apply(&pod, &patch)?;
         }
-        set_path(&mut pod, &["metadata", "labels", keys::SUBSET], self.name.as_str().into());
+        *entry(&mut pod, &["metadata", "labels", keys::SUBSET]) = self.name.as_str().into();
         Ok(pod)
     }
 
@@ -89,7 +90,7 @@ impl Subset {
         if lists.iter().all(|list| items(&ours[list]).is_empty()) {
             return;
         }
-        let mut terms = items(get_path(pod, NODE_TERMS)).to_vec();
+        let mut terms = items(json::at(pod, NODE_TERMS)).to_vec();
         if terms.is_empty() {
             terms.push(json!({}));
         }
@@ -98,7 +99,7 @@ impl Subset {
                 append(term, &[list], items(&ours[list]).iter().cloned());
             }
         }
-        set_path(pod, NODE_TERMS, terms.into());
+        *entry(pod, NODE_TERMS) = terms.into();
     }
 
     /// A pod template with the node term and tolerations as written, and nothing else of note.
@@ -133,26 +134,4 @@ fn without_foreign_containers<'a>(
         }
     }
     patch
-}
-
-fn append(object: &mut Value, path: &[&str], more: impl IntoIterator<Item = Value>) {
-    let all = Vec::from_iter(items(get_path(object, path)).iter().cloned().chain(more));
-    if !all.is_empty() {
-        set_path(object, path, all.into());
-    }
-}
-
-pub(super) fn get_path<'a>(object: &'a Value, path: &[&str]) -> &'a Value {
-    path.iter().fold(object, |at, key| &at[key])
-}
-
-/// Puts `value` at `path`. Whatever is on the way and is not an object becomes one.
-pub fn set_path(object: &mut Value, path: &[&str], value: Value) {
-    let slot = path.iter().fold(object, |at, key| {
-        if !at.is_object() {
-            *at = Map::new().into();
-        }
-        &mut at[key]
-    });
-    *slot = value;
 }

@@ -53,8 +53,20 @@ impl<T> Index<T> {
         self.objects.get(key).into_iter().flat_map(BTreeMap::values)
     }
 
+    /// The object `id` and its workload, if it is held at this very version.
+    pub fn holds(&self, id: &Key, version: Version) -> Option<(Key, Arc<Cached<T>>)> {
+        let home = self.homes.get(id)?;
+        let object = self.objects.get(home)?.get(&id.name)?;
+        (object.meta.version == version).then(|| (home.clone(), object.clone()))
+    }
+
     /// Files the object `id` under a workload, or drops it. Returns the workloads that this touches.
-    pub fn update(&mut self, id: Key, version: Version, now: Option<(Key, Cached<T>)>) -> Vec<Key> {
+    pub fn update(
+        &mut self,
+        id: Key,
+        version: Version,
+        now: Option<(Key, Arc<Cached<T>>)>,
+    ) -> Vec<Key> {
         self.seen = self.seen.max(version);
         let mut touched = Vec::from_iter(self.homes.remove(&id));
         for home in &touched {
@@ -65,7 +77,7 @@ impl<T> Index<T> {
             }
         }
         if let Some((home, object)) = now {
-            self.objects.entry(home.clone()).or_default().insert(id.name.clone(), Arc::new(object));
+            self.objects.entry(home.clone()).or_default().insert(id.name.clone(), object);
             self.homes.insert(id, home.clone());
             touched.push(home);
             touched.dedup();
@@ -140,7 +152,7 @@ mod tests {
     }
 
     fn see(index: &mut Index<()>, workload: &str, number: u32) -> Vec<Key> {
-        index.update(key("pod"), version(number), Some((key(workload), pod(number))))
+        index.update(key("pod"), version(number), Some((key(workload), Arc::new(pod(number)))))
     }
 
     #[test]

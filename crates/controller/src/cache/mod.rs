@@ -63,7 +63,7 @@ impl<T: Record> Cache<T> {
             let page = self.cluster.list(self.resource, &key.namespace, &query).await?;
             let own = page.items.iter().filter_map(|object| self.file(object));
             for (_, object) in own.filter(|(home, _)| home == key) {
-                actual.insert(object.meta.name.clone(), Arc::new(object));
+                actual.insert(object.meta.name.clone(), object);
             }
             query.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if query.continue_token.is_none() {
@@ -79,8 +79,11 @@ impl<T: Record> Cache<T> {
         self.index.borrow().objects(key).cloned().collect()
     }
 
-    fn file(&self, object: &DynamicObject) -> Option<(Key, Cached<T>)> {
-        Some((self.scope.key(&object.metadata)?, Cached::read(object)?))
+    /// A record that is unchanged is shared, so that listing anew does not double the memory.
+    fn file(&self, object: &DynamicObject) -> Option<(Key, Arc<Cached<T>>)> {
+        let (id, version) = identify(object);
+        let held = self.index.borrow().holds(&id, version);
+        held.or_else(|| Some((self.scope.key(&object.metadata)?, Arc::new(Cached::read(object)?))))
     }
 
     /// Changes the index without waking those who wait for the watch.
@@ -90,4 +93,13 @@ impl<T: Record> Cache<T> {
             false
         });
     }
+}
+
+fn identify(object: &DynamicObject) -> (Key, Version) {
+    let metadata = &object.metadata;
+    let id = Key {
+        namespace: metadata.namespace.clone().unwrap_or_default(),
+        name: metadata.name.clone().unwrap_or_default(),
+    };
+    (id, Version::read(metadata.resource_version.as_deref()))
 }

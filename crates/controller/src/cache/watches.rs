@@ -16,7 +16,7 @@ use tokio::{
 };
 use tracing::warn;
 
-use super::{Cache, Expectation, Index, Key, Record, Scope, Version};
+use super::{Cache, Cached, Expectation, Index, Key, Record, Scope, identify};
 use crate::cluster::{Cluster, PAGE_SIZE, Resource};
 
 /// The running watches. Each change wakes the workload that it belongs to.
@@ -150,12 +150,8 @@ impl<T: Record> Cache<T> {
 fn update<T>(
     index: &mut Index<T>,
     object: &DynamicObject,
-    filed: Option<(Key, super::Cached<T>)>,
+    filed: Option<(Key, Arc<Cached<T>>)>,
 ) -> Vec<Key> {
-    let metadata = &object.metadata;
-    let id = Key {
-        namespace: metadata.namespace.clone().unwrap_or_default(),
-        name: metadata.name.clone().unwrap_or_default(),
-    };
-    index.update(id, Version::read(metadata.resource_version.as_deref()), filed)
+    let (id, version) = identify(object);
+    index.update(id, version, filed)
 }

@@ -4,16 +4,17 @@ use kube::core::DynamicObject;
 use serde_json::{Value, json};
 use tidegate_api::{
     clone_set::{CloneSetSpec, keys, with_pull_policy},
+    in_place::{Change, Obstacle},
+    json::entry,
     template::{Template, meaning},
 };
 
-use super::{Set, lifecycle::Stage, update};
+use super::{Set, update};
 use crate::{
     cache::annotation,
     cluster::Resource,
     history::{Content, replaced, replacing, suffixed},
     in_place::Gate,
-    json::entry,
     pod::from_template,
     step::{Step, Write},
     workload::Identity,
@@ -21,6 +22,8 @@ use crate::{
 
 const MAX_LABEL_VALUE: usize = 63;
 const MAX_NAME: usize = 234;
+const OWN_LABELS: [&str; 4] =
+    [keys::INSTANCE_ID, keys::CONTROLLER_REVISION, keys::TEMPLATE_HASH, keys::LIFECYCLE_STATE];
 
 pub struct Blueprint {
     pub template: Template,
@@ -78,9 +81,12 @@ impl Blueprint {
         self.claims.as_ref().unwrap_or(&spec.volume_claim_templates)
     }
 
-    pub fn pod(&self, set: &Set, hash: &str, id: &str) -> Value {
+    pub(super) fn pod(&self, set: &Set, hash: &str, id: &str) -> Value {
         let pass = set.pass;
-        let mut pod = self.bare_pod(set, self.claims(pass.spec), id);
+        let name = pod_name(pass.workload, id);
+        let template = with_pull_policy(&self.template).with_claims(self.claims(pass.spec), &name);
+        let mut pod = from_template(&template, &name);
+        pod["metadata"]["labels"][keys::INSTANCE_ID] = id.into();
         label_revision(&mut pod, pass.workload, hash);
         pod["metadata"]["generateName"] = pod_name(pass.workload, "").into();
         pod["metadata"]["ownerReferences"] = json!([pass.workload.as_controller()]);
@@ -94,21 +100,14 @@ impl Blueprint {
         pod
     }
 
-    /// The pod, as far as it differs from that of another revision. A template may have
-    /// tidegate's own labels, which never pass on.
-    pub fn comparable_pod(&self, set: &Set) -> Value {
-        let mut pod = self.bare_pod(set, &[], "");
-        label_revision(&mut pod, set.pass.workload, "");
-        Stage::Normal.enter(&mut pod, set.pass.clock);
-        pod
-    }
-
-    fn bare_pod(&self, set: &Set, claims: &[Template], id: &str) -> Value {
-        let name = pod_name(set.pass.workload, id);
-        let template = with_pull_policy(&self.template).with_claims(claims, &name);
-        let mut pod = from_template(&template, &name);
-        pod["metadata"]["labels"][keys::INSTANCE_ID] = id.into();
-        pod
+    /// What takes a running pod from here to `new`. A template may have tidegate's own labels,
+    /// which never pass on.
+    pub fn change_to(&self, new: &Self) -> Result<Change, Obstacle> {
+        let (old, new) = (with_pull_policy(&self.template), with_pull_policy(&new.template));
+        let mut change = Change::between(&old, &new)?;
+        change.labels.retain(|key, _| !OWN_LABELS.contains(&key.as_str()));
+        change.annotations.remove(keys::LIFECYCLE_TIMESTAMP);
+        Ok(change)
     }
 }
 

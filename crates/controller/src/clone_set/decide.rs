@@ -1,8 +1,8 @@
 //! One pass over a CloneSet: its pods to the planner, and the plan to steps and a status.
 
 use tidegate_api::{
-    clone_set::{CloneSetStatus, UpdateStrategyType},
-    extensions::PodReplacementPolicy,
+    clone_set::{CloneSetSpec, CloneSetStatus, UpdateStrategyType},
+    extensions::{Extensions, PodReplacementPolicy},
     status::{RolloutStatus, Verdict},
 };
 use tidegate_planner::{self as planner, Goal, Plan, Replacement, Updates};
@@ -37,7 +37,7 @@ pub fn decide(pass: &Pass<CloneSets>, world: &World) -> Decision<CloneSetStatus>
     units.extend(roster.unborn.iter().map(|pod| pod.unit(set)));
     order::rank(set, &roster.pods, &mut units);
     let memory = rollout::recall(&pass.status.rollout, &set.history);
-    let goal = goal(set);
+    let goal = goal(spec, pass.extensions, &timing, set.history.target_id());
     let plan = planner::plan(&goal, &memory, &units);
 
     let moves = Moves::of(set, &replicas, &roster.unborn, &plan.actions);
@@ -56,8 +56,12 @@ pub fn decide(pass: &Pass<CloneSets>, world: &World) -> Decision<CloneSetStatus>
     Decision { status, steps, events: Vec::new(), capacity }
 }
 
-fn goal(set: &Set) -> Goal {
-    let spec = set.pass.spec;
+pub fn goal(
+    spec: &CloneSetSpec,
+    extensions: &Extensions,
+    timing: &Timing,
+    target: planner::Revision,
+) -> Goal {
     let strategy = &spec.update_strategy;
     Goal {
         max_surge: amount(strategy.max_surge),
@@ -68,12 +72,12 @@ fn goal(set: &Set) -> Goal {
             UpdateStrategyType::OnDelete => Updates::OnDelete,
             _ => Updates::Automatic,
         },
-        replacement: match set.pass.extensions.pod_replacement_policy {
+        replacement: match extensions.pod_replacement_policy {
             PodReplacementPolicy::TerminationStarted => Replacement::TerminationStarted,
             PodReplacementPolicy::TerminationComplete => Replacement::TerminationComplete,
         },
         scale_up_limit: spec.scale_strategy.max_unavailable.map(amount),
-        ..set.timing.goal(planner::Identity::Anonymous, set.history.target_id(), spec.replicas)
+        ..timing.goal(planner::Identity::Anonymous, target, spec.replicas)
     }
 }
 

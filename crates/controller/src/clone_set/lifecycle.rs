@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tidegate_api::clone_set::{Hook, keys};
+use tidegate_api::{
+    clone_set::{Hook, keys},
+    json::entry,
+};
 
 use super::{Set, pod::Pod};
-use crate::{
-    cache::Cached, clock::Clock, cluster::Resource, json::entry, pod::Trouble, step::Write,
-};
+use crate::{cache::Cached, clock::Clock, cluster::Resource, pod::Trouble, step::Write};
 
 /// The values of the state label.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

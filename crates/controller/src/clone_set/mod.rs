@@ -21,11 +21,11 @@ use std::sync::Arc;
 use tidegate_api::{
     Kind,
     clone_set::{CloneSetSpec, CloneSetStatus, keys},
-    status::RolloutStatus,
+    status::{Condition, RolloutStatus},
 };
 
+pub use self::{blueprint::Blueprint, decide::goal};
 use self::{
-    blueprint::Blueprint,
     claims::Claim,
     nodes::{NodeLabels, Nodes},
     pod::Pod,
@@ -36,8 +36,9 @@ use crate::{
     cache::{Cache, Scope, View, Watches},
     cluster::{ApiError, Cluster, Resource},
     history::{History, Revision},
-    reconcile::{Decision, Pass, Reconciler, Status},
+    reconcile::{Decision, Pass, Reconciler},
     rollout::Timing,
+    status::Status,
     workload::Identity,
 };
 
@@ -104,5 +105,13 @@ impl Status for CloneSetStatus {
 
     fn rollout(&mut self) -> &mut RolloutStatus {
         &mut self.rollout
+    }
+
+    fn conditions(&mut self) -> &mut Vec<Condition> {
+        &mut self.conditions
+    }
+
+    fn remembers_more_than(&self, old: &Self) -> bool {
+        self.pod_failures != old.pod_failures
     }
 }

@@ -1,5 +1,6 @@
 use jiff::Timestamp;
-use kube::core::DynamicObject;
+use kube::core::{DynamicObject, ObjectMeta};
+use serde_json::Value;
 use tidegate_api::{StringMap, clone_set::keys, template::items};
 
 use super::lifecycle::Stage;
@@ -8,6 +9,9 @@ use crate::{
     in_place::{self, Site},
     pod::{Phase, PodState},
 };
+
+/// Stands for the revision of a pod that is on none.
+pub const NO_REVISION: &str = "unknown";
 
 pub struct Pod {
     /// The hash of its revision.
@@ -28,7 +32,8 @@ pub struct Pod {
 impl Record for Pod {
     fn read(pod: &DynamicObject) -> Option<Self> {
         let metadata = &pod.metadata;
-        let revision = label(metadata, keys::CONTROLLER_REVISION).unwrap_or_default();
+        let revision = label(metadata, keys::CONTROLLER_REVISION);
+        let revision = revision.filter(|_| !is_half_updated(metadata)).unwrap_or(NO_REVISION);
         let constraints = items(&pod.data["spec"]["topologySpreadConstraints"]).iter();
         Some(Self {
             revision: revision.rsplit('-').next()?.into(),
@@ -45,6 +50,14 @@ impl Record for Pod {
             site: Site::read(pod),
         })
     }
+}
+
+/// Upstream labels a pod with its new revision first, and may have been stopped before the rest.
+fn is_half_updated(metadata: &ObjectMeta) -> bool {
+    let state: Value = parsed(annotation(metadata, keys::UPSTREAM_UPDATE_STATE));
+    let batches = ["nextContainerImages", "nextContainerResources", "nextContainerRefMetadata"];
+    annotation(metadata, keys::UPSTREAM_UPDATE_GRACE).is_some()
+        || batches.iter().any(|left| state[left].as_object().is_some_and(|left| !left.is_empty()))
 }
 
 fn parsed<T: std::str::FromStr + Default>(text: Option<&str>) -> T {

@@ -137,7 +137,8 @@ impl<'a> Replica<'a> {
                 .or(own)
                 .or_else(|| self.impossibility()),
         };
-        Description { name: format!("pod {name}"), trouble }
+        let is_named = trouble.as_ref().is_some_and(|trouble| trouble.text.contains(name));
+        Description { name: if is_named { "a pod".into() } else { format!("pod {name}") }, trouble }
     }
 
     fn impossibility(&self) -> Option<Trouble> {

@@ -7,7 +7,12 @@ use tidegate_api::{
     in_place::{Change, Obstacle},
 };
 
-use super::{Set, blueprint::label_revision, lifecycle::Stage, pod::Pod};
+use super::{
+    Set,
+    blueprint::label_revision,
+    lifecycle::Stage,
+    pod::{NO_REVISION, Pod},
+};
 use crate::{
     cache::Cached,
     clock::seconds,
@@ -46,7 +51,7 @@ pub fn changes<'a>(set: &Set<'a>) -> Changes<'a> {
     let outdated = in_use.filter(|hash| is_in_place(set.pass.spec) && !history.is_target(hash));
     let change = |hash| {
         let (old, new) = (history.content(hash)?, &history.target().content);
-        Some((hash, in_place::change(&old.comparable_pod(set), &new.comparable_pod(set))))
+        Some((hash, old.change_to(new)))
     };
     BTreeSet::from_iter(outdated).into_iter().filter_map(change).collect()
 }
@@ -60,6 +65,7 @@ pub fn route<'a>(set: &'a Set, pod: &Cached<Pod>) -> Route<'a> {
         _ if set.history.is_target(&pod.revision) => Route::Arrived,
         Some(Ok(change)) if must || may(change) => Route::InPlace(change),
         change if must => Route::Impossible(change.and_then(|change| change.as_ref().err())),
+        _ if pod.revision == NO_REVISION => Route::Fallback,
         Some(Ok(_) | Err(Obstacle::Environment(_))) => Route::Fallback,
         Some(Err(_)) | None => Route::Recreate,
     }

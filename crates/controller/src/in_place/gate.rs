@@ -3,12 +3,11 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tidegate_api::template::items;
+use tidegate_api::{json::append, template::items};
 
 use super::{Pod, of_this_pod, write};
 use crate::{
     clock::Clock,
-    json::append,
     step::{Part, Verb, Write},
 };
 

@@ -13,16 +13,10 @@
 mod gate;
 mod progress;
 mod site;
-#[cfg(test)]
-mod tests;
 
 use kube::api::Patch;
-use serde::Deserialize;
 use serde_json::{Value, json};
-use tidegate_api::{
-    in_place::{Change, Obstacle},
-    template::Template,
-};
+use tidegate_api::{in_place::Change, json::entry};
 
 pub use self::{
     gate::Gate,
@@ -32,7 +26,6 @@ pub use self::{
 use crate::{
     cache::Meta,
     cluster::Resource,
-    json::entry,
     step::{Verb, Write},
 };
 
@@ -43,12 +36,6 @@ const ANNOTATION: &str = "tidegate.dev/in-place-update";
 pub struct Pod<'a> {
     pub meta: &'a Meta,
     pub site: &'a Site,
-}
-
-/// The change between two renderings of one pod. What tidegate adds to both is left alone.
-pub fn change(old: &Value, new: &Value) -> Result<Change, Obstacle> {
-    let template = |pod| Template::deserialize(pod).unwrap_or_default();
-    Change::between(&template(old), &template(new))
 }
 
 /// Starts an update, or redirects the one under way. `patch` has the kind's own labels.

@@ -20,19 +20,17 @@ pub struct Blueprint {
     pub network: NetworkConfig,
     /// The set's annotations that ask for exclusive placement. They change its pods, so they roll.
     pub topology: StringMap,
+    /// Whether upstream stored it. Its topology then stands beside its data, which cannot change.
+    pub is_upstreams: bool,
 }
 
 impl Blueprint {
     pub fn of(set: &Identity, spec: &LeaderWorkerSetSpec) -> Self {
-        let mut topology = set.annotations.clone();
-        topology.retain(|key, label| {
-            [keys::EXCLUSIVE_TOPOLOGY, keys::SUBGROUP_EXCLUSIVE_TOPOLOGY].contains(&key.as_str())
-                && !label.is_empty()
-        });
         Self {
             template: spec.leader_worker_template.clone(),
             network: spec.network_config,
-            topology,
+            topology: topology(set.annotations.clone()),
+            is_upstreams: false,
         }
     }
 
@@ -45,15 +43,27 @@ impl Blueprint {
     }
 }
 
+fn topology(mut annotations: StringMap) -> StringMap {
+    annotations.retain(|key, label| {
+        [keys::EXCLUSIVE_TOPOLOGY, keys::SUBGROUP_EXCLUSIVE_TOPOLOGY].contains(&key.as_str())
+            && !label.is_empty()
+    });
+    annotations
+}
+
 impl Content for Blueprint {
     const HASH_LABEL: &str = keys::REVISION;
 
     fn read(revision: &DynamicObject) -> Option<Self> {
         let data = &revision.data["data"];
+        let own = StringMap::deserialize(&data["metadata"]["annotations"]).ok();
         Some(Self {
             template: replaced(&data["spec"]["leaderWorkerTemplate"])?,
             network: replaced(&data["spec"]["networkConfig"]).unwrap_or_default(),
-            topology: StringMap::deserialize(&data["metadata"]["annotations"]).unwrap_or_default(),
+            is_upstreams: own.is_none(),
+            topology: topology(
+                own.or_else(|| revision.metadata.annotations.clone()).unwrap_or_default(),
+            ),
         })
     }
 

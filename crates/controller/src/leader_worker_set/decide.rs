@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use tidegate_api::{
     default_history_limit,
-    leader_worker_set::{IndexSet, LeaderWorkerSetStatus},
+    extensions::Extensions,
+    leader_worker_set::{IndexSet, LeaderWorkerSetSpec, LeaderWorkerSetStatus},
 };
 use tidegate_planner::{self as planner, Action, CREATE_BATCH, Cause, Goal, Plan};
 
@@ -13,35 +14,38 @@ use super::{
     blueprint::Blueprint,
     claims, fill,
     group::{self, Group, Standing},
-    kueue, owned, restart, status,
+    kueue, owned, restart, status, takeover,
+    update::{self, Changes},
 };
 use crate::{
     event::Event,
     history::History,
     metrics::Capacity,
+    pod::Trouble,
     reconcile::{Decision, Pass},
     rollout::{self, Timing, amount},
     step::Step,
 };
 
 pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWorkerSetStatus> {
-    if let Some(message) = held_by_upstream(world) {
-        return Decision::blocked(pass.status, "OwnedByStatefulSet", message);
-    }
     let in_use = world.pods.iter().map(|pod| pod.revision.as_str());
     let awaited = pass.failures.unborn().map(|(_, birth, _)| birth.revision.as_str());
     let failed = pass.status.group_restarts.iter().map(|restart| restart.revision.as_str());
     let wanted = Blueprint::of(pass.workload, pass.spec);
     let history =
         History::new(pass.workload, &world.revisions, wanted, in_use.chain(awaited).chain(failed));
-    let set = &Set { pass, world, history };
+    let set = Set { pass, world, history, changes: Changes::new() };
+    let set = &Set { changes: update::changes(&set), ..set };
     let groups = group::gather(set);
+    if let Some(decision) = takeover::decide(set, &groups) {
+        return decision;
+    }
 
     let timing =
         Timing::new(pass.clock, pass.extensions.min_ready_seconds, pass.extensions, pass.settings);
     let units = Vec::from_iter(groups.iter().map(|group| group.unit(set, &timing)));
     let memory = rollout::recall(&pass.status.rollout, &set.history);
-    let goal = goal(set, &timing);
+    let goal = goal(pass.spec, pass.extensions, &timing, set.history.target_id());
     let plan = planner::plan(&goal, &memory, &units);
     let moves = Moves::of(&plan, &groups);
 
@@ -61,30 +65,25 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWo
     steps.extend(set.history.upkeep(limit, |hash| {
         status.rollout.stable_revision.as_deref() == Some(hash)
             || groups.iter().any(|group| group.revision == hash)
+            || world.pods.iter().any(|pod| pod.revision == hash)
     }));
     let capacity = Some(Capacity::of(&goal, &units, &plan, &set.history));
     Decision { status, steps, events, capacity }
 }
 
-fn held_by_upstream(world: &World) -> Option<String> {
-    world.pods.iter().find_map(|pod| {
-        let owner = pod.meta.controller().filter(|owner| owner.kind == "StatefulSet")?;
-        Some(format!(
-            "{} belongs to StatefulSet {}, so this set is another operator's and is left alone",
-            pod.meta.name, owner.name
-        ))
-    })
-}
-
-fn goal(set: &Set, timing: &Timing) -> Goal {
-    let spec = set.pass.spec;
+pub fn goal(
+    spec: &LeaderWorkerSetSpec,
+    extensions: &Extensions,
+    timing: &Timing,
+    target: planner::Revision,
+) -> Goal {
     let rolling = spec.rollout_strategy.rolling_update_configuration;
     Goal {
         max_surge: amount(kueue::max_surge(spec)),
         max_unavailable: amount(rolling.max_unavailable),
         partition: rolling.partition.get().into(),
-        paused: set.pass.extensions.paused,
-        ..timing.goal(planner::Identity::Ordinal, set.history.target_id(), spec.replicas)
+        paused: extensions.paused,
+        ..timing.goal(planner::Identity::Ordinal, target, spec.replicas)
     }
 }
 
@@ -92,12 +91,15 @@ fn goal(set: &Set, timing: &Timing) -> Goal {
 struct Moves<'a> {
     created: BTreeMap<u32, (planner::Revision, Cause)>,
     removed: Vec<(&'a Group<'a>, Cause)>,
+    /// Those of the kept that are updated in place, by index.
+    updated: BTreeMap<u32, Cause>,
     kept: Vec<&'a Group<'a>>,
 }
 
 impl<'a> Moves<'a> {
     fn of(plan: &Plan, groups: &'a [Group<'a>]) -> Self {
-        let (mut created, mut removed) = (BTreeMap::new(), Vec::new());
+        let (mut created, mut removed, mut updated) =
+            (BTreeMap::new(), Vec::new(), BTreeMap::new());
         let mut kept = Vec::from_iter(groups.iter().map(Some));
         for action in &plan.actions {
             match *action {
@@ -109,11 +111,14 @@ impl<'a> Moves<'a> {
                         kept.get_mut(unit).and_then(Option::take).map(|group| (group, cause)),
                     );
                 }
-                // No unit is offered for these.
-                Action::UpdateInPlace { .. } | Action::Revive { .. } => {}
+                Action::UpdateInPlace { unit, cause } => {
+                    updated.extend(groups.get(unit).map(|group| (group.index, cause)))
+                }
+                // No hook holds a group.
+                Action::Revive { .. } => {}
             }
         }
-        Self { created, removed, kept: kept.into_iter().flatten().collect() }
+        Self { created, removed, updated, kept: kept.into_iter().flatten().collect() }
     }
 
     fn filled(&self) -> IndexSet {
@@ -123,12 +128,24 @@ impl<'a> Moves<'a> {
     fn steps(&self, set: &Set) -> Vec<Step> {
         let mut steps = Vec::new();
         for &(group, cause) in &self.removed {
-            steps.extend(fill::stop(group, Some(event("removing", group.index, cause))));
+            let event = match update::failure(set, group) {
+                Some(Trouble { reason, text }) => {
+                    Event::warning(reason, format!("recreating group {}: {text}", group.index))
+                }
+                None => event("removing", group.index, cause),
+            };
+            steps.extend(fill::stop(group, Some(event)));
         }
         for group in &self.kept {
             match &group.standing {
                 Standing::Unborn => steps.extend(fill::start(set, group.index, group.revision)),
                 Standing::BackingOff(_) => {}
+                Standing::Running if let Some(&cause) = self.updated.get(&group.index) => {
+                    let event = event("updating in place", group.index, cause);
+                    steps.extend(
+                        update::begin(set, group).map(|write| Step::from(write).reporting(event)),
+                    );
+                }
                 Standing::Running => steps.extend(fill::tend(set, group)),
                 Standing::Faulty(fault) => {
                     let message = format!("recreating group {}: {}", group.index, fault.cause);

@@ -1,7 +1,10 @@
 //! The steps that start, complete and stop one group.
 
 use serde_json::json;
-use tidegate_api::leader_worker_set::{StartupPolicy, keys};
+use tidegate_api::{
+    json::entry,
+    leader_worker_set::{StartupPolicy, keys},
+};
 
 use super::{
     Set, claims,
@@ -9,12 +12,12 @@ use super::{
     owned,
     placement::{self, Domain},
     render::{SAFE_TO_EVICT, Seat},
-    volcano,
+    update, volcano,
 };
 use crate::{
     cluster::Resource,
     event::Event,
-    json::entry,
+    in_place::Gate,
     step::{Birth, Step, Write},
 };
 
@@ -71,7 +74,10 @@ fn create(set: &Set, seat: &Seat, finish: impl FnOnce(&mut serde_json::Value)) -
         mark[SAFE_TO_EVICT] = "true".into();
     }
     if set.pass.settings.gang_scheduler.is_some() {
-        volcano::enrol(seat, &mut pod);
+        volcano::enrol(set, seat, &mut pod);
+    }
+    if update::is_wanted(set.pass.extensions.update_policy, seat.blueprint) {
+        Gate::InPlaceUpdate.add_to(&mut pod);
     }
     finish(&mut pod);
     Some(Step {
@@ -84,7 +90,7 @@ fn create(set: &Set, seat: &Seat, finish: impl FnOnce(&mut serde_json::Value)) -
 /// Looks after the pods that a running group has, and the objects that go with its leader.
 pub fn tend(set: &Set, group: &Group) -> Vec<Step> {
     let (settings, seat) = (set.pass.settings, seat(set, group.index, group.revision));
-    let mut steps = Vec::new();
+    let mut steps = update::tend(set, group);
     if let Some((seat, leader)) = seat.zip(group.leader()) {
         if !seat.blueprint.shares_subdomain() {
             steps.extend(owned::keep_group_service(set, leader));

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use tidegate_api::leader_worker_set::GroupRestart;
-use tidegate_planner::{Lifecycle, Unit};
+use tidegate_planner::{Health, Lifecycle, Unit, UpdateMethod};
 
 use super::{
-    Set,
+    Set, kueue,
     member::Member,
     owned,
     placement::{self, Domain},
     render::pod_name,
     restart::{self, Fault},
+    update,
 };
 use crate::{
     cache::Cached,
@@ -108,12 +109,15 @@ impl<'a> Group<'a> {
         matches!(self.standing, Standing::Running)
     }
 
+    pub fn is_updating(&self) -> bool {
+        self.pods().any(|pod| pod.site.is_updating())
+    }
+
     /// When its last member turned ready, if all are.
     pub fn ready_since(&self) -> Option<Timestamp> {
-        let since =
-            |pod: &Cached<Member>| pod.state.ready_since.filter(|_| !pod.meta.is_terminating());
-        let latest =
-            self.pods().try_fold(Timestamp::MIN, |latest, pod| Some(latest.max(since(pod)?)));
+        let latest = self
+            .pods()
+            .try_fold(Timestamp::MIN, |latest, pod| Some(latest.max(pod.ready_since()?)));
         latest.filter(|_| self.is_running() && self.is_complete())
     }
 
@@ -121,14 +125,28 @@ impl<'a> Group<'a> {
         let refused_since = self.refusal(set).and_then(Failure::no_room_since);
         let no_room_since =
             self.pods().filter_map(|pod| pod.state.no_room_since).chain(refused_since).min();
+        let no_room_since = no_room_since.filter(|_| !kueue::holds_against(set, self.revision));
+        let gives_up = self.is_updating() && update::failure(set, self).is_some();
+        let health = match timing.health(self.ready_since(), no_room_since) {
+            // It still serves, so the floor protects it, but it proves nothing about the target.
+            Health::Available if gives_up => Health::Ready,
+            health => health,
+        };
         let revision = set.history.id(self.revision).unwrap_or(set.history.target_id());
         Unit {
             index: self.index,
             lifecycle: match self.standing {
                 Standing::Faulty(_) | Standing::Leaving => Lifecycle::Terminating,
+                _ if gives_up => Lifecycle::Marked,
+                _ if self.is_updating() => Lifecycle::Updating,
                 _ => Lifecycle::Active,
             },
-            ..Unit::new(revision, timing.health(self.ready_since(), no_room_since))
+            update: if update::is_possible(set, self) {
+                UpdateMethod::InPlace
+            } else {
+                UpdateMethod::Recreate
+            },
+            ..Unit::new(revision, health)
         }
     }
 
@@ -157,16 +175,18 @@ impl<'a> Group<'a> {
             let name = pod_name(set.pass.workload.name(), self.index, self.vacancies().next()?);
             Some(Trouble::new(Trouble::NOT_READY, format!("{name} does not exist yet")))
         };
-        let trouble = (telling.into_iter().next())
+        let trouble = (update::failure(set, self))
+            .or_else(|| telling.into_iter().next())
             .or_else(|| self.refusal(set).map(Failure::trouble))
             .or_else(|| match placement::domain(set, self) {
                 Domain::Nowhere(trouble) => Some(trouble),
                 _ => None,
             })
+            .or_else(|| self.pods().find_map(|pod| pod.in_place().explain()))
             .or_else(|| routine.into_iter().next())
             .or_else(missing)?;
         Some(match restart::record(set, self) {
-            Some(restart) if trouble.is_routine() => Trouble {
+            Some(restart) if trouble.is_routine() || restart.never_ready => Trouble {
                 text: format!("{}, after a restart: {}", trouble.text, restart.cause),
                 ..trouble
             },

@@ -1,16 +1,29 @@
 //! What Kueue needs of a set that it manages.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tidegate_api::{
     Amount, Count,
     leader_worker_set::{LeaderWorkerSetSpec, LeaderWorkerSetStatus, keys},
+    template::items,
 };
 
 use super::{Set, group::Group, owned};
 use crate::{cluster::Resource, step::Step};
 
 /// With upstream's selector, the StatefulSet would adopt and delete ownerless leaders.
-const PLACEHOLDER: &str = "tidegate.dev/placeholder";
+pub const PLACEHOLDER: &str = "tidegate.dev/placeholder";
+
+/// Whether Kueue is evicting the pod because its group did not turn ready in time.
+pub fn has_timed_out(pod: &Value) -> bool {
+    let mut conditions = items(&pod["status"]["conditions"]).iter();
+    conditions.any(|condition| condition["reason"] == "WorkloadEvictedDueToPodsReadyTimeout")
+}
+
+/// Kueue gates such a group for longer each time. That is a broken release, and no lack of room.
+pub fn holds_against(set: &Set, revision: &str) -> bool {
+    let mut restarts = set.pass.status.group_restarts.iter();
+    restarts.any(|restart| restart.never_ready && restart.revision == revision)
+}
 
 /// Kueue gives no quota to a surge that is a percentage.
 pub fn max_surge(spec: &LeaderWorkerSetSpec) -> Amount {

@@ -1,9 +1,15 @@
+use jiff::Timestamp;
 use kube::core::DynamicObject;
+use serde::{Deserialize, Serialize};
 use tidegate_api::leader_worker_set::keys;
 
-use super::render::{SAFE_TO_EVICT, pod_name};
+use super::{
+    kueue,
+    render::{SAFE_TO_EVICT, pod_name},
+};
 use crate::{
-    cache::{Record, annotation, label},
+    cache::{Cached, Record, annotation, label},
+    in_place::{self, Site},
     pod::PodState,
 };
 
@@ -19,7 +25,32 @@ pub struct Member {
     pub leader_uid: Option<String>,
     pub has_exclusive_topology: bool,
     pub has_eviction_mark: bool,
+    /// See [`kueue::has_timed_out`].
+    pub has_timed_out: bool,
+    pub updated: UpdatedInPlace,
     pub state: PodState,
+    pub site: Site,
+}
+
+/// [`keys::UPDATED_IN_PLACE`]. Pods keep it across upgrades, so fields may be added but never changed.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpdatedInPlace {
+    pub time: Timestamp,
+    /// The restart policy overlooks these.
+    pub restarts: u32,
+}
+
+impl Cached<Member> {
+    pub fn in_place(&self) -> in_place::Pod<'_> {
+        in_place::Pod { meta: &self.meta, site: &self.site }
+    }
+
+    /// So minReadySeconds runs anew after an update that restarted nothing.
+    pub fn ready_since(&self) -> Option<Timestamp> {
+        let is_out = self.meta.is_terminating() || self.site.has_closed_gate();
+        self.state.ready_since.filter(|_| !is_out).map(|ready| ready.max(self.updated.time))
+    }
 }
 
 impl Record for Member {
@@ -39,7 +70,12 @@ impl Record for Member {
             leader_uid: annotation(metadata, keys::LEADER_UID).map(String::from),
             has_exclusive_topology: annotation(metadata, keys::EXCLUSIVE_TOPOLOGY).is_some(),
             has_eviction_mark: annotation(metadata, SAFE_TO_EVICT).is_some(),
+            has_timed_out: kueue::has_timed_out(&pod.data),
+            updated: annotation(metadata, keys::UPDATED_IN_PLACE)
+                .and_then(|note| serde_json::from_str(note).ok())
+                .unwrap_or_default(),
             state: PodState::read(pod),
+            site: Site::read(pod),
         })
     }
 }

@@ -15,9 +15,11 @@ mod placement;
 mod render;
 mod restart;
 mod status;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod tpu;
+mod update;
 mod volcano;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -25,16 +27,24 @@ use std::{collections::BTreeMap, sync::Arc};
 use tidegate_api::{
     StringMap,
     leader_worker_set::{LeaderWorkerSetSpec, LeaderWorkerSetStatus, keys},
-    status::RolloutStatus,
+    status::{Condition, RolloutStatus},
 };
 
-use self::{blueprint::Blueprint, claims::Claim, member::Member, owned::Companion};
+pub use self::{
+    blueprint::Blueprint,
+    decide::goal,
+    update::{GroupChange, is_wanted as updates_in_place},
+};
+use self::{
+    claims::Claim, member::Member, owned::Companion, takeover::StatefulSet, update::Changes,
+};
 use crate::{
     Settings,
     cache::{Cache, Scope, View, Watches},
     cluster::{ApiError, Cluster, Resource},
     history::{History, Revision},
-    reconcile::{Decision, Pass, Reconciler, Status},
+    reconcile::{Decision, Pass, Reconciler},
+    status::Status,
     workload::Identity,
 };
 
@@ -44,7 +54,7 @@ pub struct LeaderWorkerSets {
     claims: Arc<Cache<Claim>>,
     services: Arc<Cache<()>>,
     companions: Arc<Cache<Companion>>,
-    stateful_sets: Arc<Cache<()>>,
+    stateful_sets: Arc<Cache<StatefulSet>>,
     pod_groups: Option<Arc<Cache<()>>>,
 }
 
@@ -55,7 +65,7 @@ pub struct World {
     claims: View<Claim>,
     services: View<()>,
     companions: View<Companion>,
-    stateful_sets: View<()>,
+    stateful_sets: View<StatefulSet>,
     pod_groups: View<()>,
     /// The labels of the nodes that workers are about to follow their leader to.
     node_labels: BTreeMap<String, StringMap>,
@@ -66,6 +76,7 @@ struct Set<'a> {
     pass: &'a Pass<'a, LeaderWorkerSets>,
     world: &'a World,
     history: History<'a, Blueprint>,
+    changes: Changes<'a>,
 }
 
 impl Reconciler for LeaderWorkerSets {
@@ -120,5 +131,14 @@ impl Status for LeaderWorkerSetStatus {
 
     fn rollout(&mut self) -> &mut RolloutStatus {
         &mut self.rollout
+    }
+
+    fn conditions(&mut self) -> &mut Vec<Condition> {
+        &mut self.conditions
+    }
+
+    fn remembers_more_than(&self, old: &Self) -> bool {
+        // A group that is not yet known to be whole only has a lost member replaced alone.
+        !old.whole_groups.is_subset(&self.whole_groups) || self.group_restarts != old.group_restarts
     }
 }

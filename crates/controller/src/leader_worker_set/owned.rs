@@ -32,6 +32,8 @@ pub fn is_member(set: &Identity, pod: &Meta) -> bool {
     let is_foreign = |owner: &OwnerReference| match owner.kind.as_str() {
         "LeaderWorkerSet" => owner.uid != set.uid,
         "WorkerSet" => owner.name != set.name(),
+        // Upstream's, from which it may be taken over.
+        "StatefulSet" => pod.name.rsplit_once('-').is_none_or(|(parent, _)| parent != owner.name),
         _ => owner.controller == Some(true),
     };
     pod.is_terminating() || !pod.owners.iter().any(is_foreign)

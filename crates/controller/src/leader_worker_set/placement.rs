@@ -8,10 +8,10 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tidegate_api::{leader_worker_set::keys, template::items};
+use tidegate_api::{json::append, leader_worker_set::keys, template::items};
 
 use super::{Set, group::Group, member::Member, render::Seat};
-use crate::{cache::View, json::append, pod::Trouble};
+use crate::{cache::View, pod::Trouble};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 /// Nodes are not watched, so one that lacks the label is looked at again after this long.

@@ -93,22 +93,26 @@ impl Seat<'_> {
     fn label(&self, labels: &mut Value) {
         let pod_index = if self.is_leader() { self.group } else { self.position };
         labels[keys::NAME] = self.set.name.as_str().into();
-        labels[keys::REVISION] = self.revision.into();
         labels[keys::GROUP_INDEX] = self.group.to_string().into();
         labels[keys::GROUP_KEY] = self.group_key().into();
         labels[keys::WORKER_INDEX] = self.position.to_string().into();
         labels[keys::POD_NAME] = self.name().into();
         labels[keys::POD_INDEX] = pod_index.to_string().into();
-        labels[keys::CONTROLLER_REVISION] =
-            suffixed(&self.stateful_set(), self.revision, 63).into();
+        self.label_revision(labels);
         if let Some((subgroup, key)) = self.subgroup().zip(self.subgroup_key()) {
             labels[keys::SUBGROUP_INDEX] = subgroup.to_string().into();
             labels[keys::SUBGROUP_KEY] = key.into();
         }
     }
 
+    pub fn label_revision(&self, labels: &mut Value) {
+        labels[keys::REVISION] = self.revision.into();
+        labels[keys::CONTROLLER_REVISION] =
+            suffixed(&self.stateful_set(), self.revision, 63).into();
+    }
+
     fn annotate(&self, annotations: &mut Value) {
-        let Blueprint { template, network, topology } = self.blueprint;
+        let Blueprint { template, network, topology, .. } = self.blueprint;
         annotations[keys::SIZE] = template.size.to_string().into();
         for (key, node_label) in topology {
             annotations[key] = node_label.as_str().into();

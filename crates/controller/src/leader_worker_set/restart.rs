@@ -86,7 +86,7 @@ fn is_starting(group: &Group) -> bool {
 fn failure(pod: &Cached<Member>) -> Option<Fault> {
     let cause = match (&pod.state.trouble, &pod.state.last_exit) {
         (Some(trouble), _) if pod.state.phase == Phase::Finished => trouble.text.clone(),
-        _ if pod.state.restarts == 0 => return None,
+        _ if pod.site.is_updating() || pod.state.restarts <= pod.updated.restarts => return None,
         (_, Some(exit)) => exit.clone(),
         (_, None) => format!("a container of {} restarted", pod.meta.name),
     };
@@ -127,8 +127,14 @@ pub fn records(set: &Set, kept: &[&Group], filled: &IndexSet) -> Vec<GroupRestar
         let earlier = record(set, group);
         let is_forgiven =
             || group.ready_since().is_some_and(|since| clock.has_passed(FORGIVEN_AFTER, since));
-        let record = match (&group.standing, group.leader()) {
-            (Standing::Faulty(Fault { cause, blame: Blame::Group }), Some(leader))
+        let never_ready = group.pods().any(|pod| pod.has_timed_out);
+        let cause = match &group.standing {
+            _ if never_ready => Some("Kueue evicted it, as it did not turn ready in time"),
+            Standing::Faulty(Fault { cause, blame: Blame::Group }) => Some(cause.as_str()),
+            _ => None,
+        };
+        let record = match (cause, group.leader()) {
+            (Some(cause), Some(leader))
                 if earlier.is_none_or(|earlier| earlier.leader_uid != leader.meta.uid) =>
             {
                 let failures = earlier.map_or(1, |earlier| earlier.failures.get() + 1);
@@ -137,7 +143,8 @@ pub fn records(set: &Set, kept: &[&Group], filled: &IndexSet) -> Vec<GroupRestar
                     revision: group.revision.into(),
                     failures: Count::new(failures),
                     leader_uid: leader.meta.uid.clone(),
-                    cause: cause.clone(),
+                    cause: cause.into(),
+                    never_ready,
                     retry_time: clock.time_in(BACKOFF.after(failures)),
                 })
             }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use serde_json::Value;
 use tidegate_api::{
+    json::append,
     leader_worker_set::requests_tpus,
     template::{containers_mut, items},
 };
 
 use super::render::{Seat, pod_name, variable};
-use crate::json::append;
 
 const HOSTNAMES: &str = "TPU_WORKER_HOSTNAMES";
 const WORKER_ID: &str = "TPU_WORKER_ID";

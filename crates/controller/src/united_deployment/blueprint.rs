@@ -5,14 +5,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tidegate_api::{
     clone_set,
+    json::entry,
     template::{Template, meaning},
     united_deployment::{ChildKind, Subset, keys},
 };
 
-use crate::{
-    history::{Content, replacing},
-    json::entry,
-};
+use crate::history::{Content, replacing};
 
 pub struct Blueprint {
     pub kind: ChildKind,

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::json;
 use tidegate_api::{
     Amount, Count,
+    json::{at, entry},
     united_deployment::{Child, ChildKind},
 };
 use tidegate_planner::subsets::Allowance;
 
-use crate::{json::entry, rollout::amount};
+use crate::rollout::amount;
 
 const GROUPS_PAUSED: &str = "tidegate.dev/paused";
 const GROUPS_MIN_READY: &str = "tidegate.dev/min-ready-seconds";
@@ -51,7 +52,7 @@ pub fn limit(child: &mut Child, allowance: Allowance, replicas: u32) {
             (&["rolloutStrategy", "rollingUpdateConfiguration"], Amount::Count(1))
         }
     };
-    let own = &path.iter().fold(&child.spec, |at, key| &at[key])["maxUnavailable"];
+    let own = &at(&child.spec, path)["maxUnavailable"];
     let own = amount(Amount::deserialize(own).unwrap_or(default));
     if let Some(limit) = allowance.max_unavailable(own, replicas) {
         *entry(entry(&mut child.spec, path), &["maxUnavailable"]) = limit.into();

@@ -21,7 +21,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use kube::core::Status as ApiStatus;
 use tidegate_api::{
     Kind,
-    status::RolloutStatus,
+    status::{Condition, RolloutStatus},
     united_deployment::{ChildKind, UnitedDeploymentSpec, UnitedDeploymentStatus, keys},
 };
 
@@ -31,7 +31,8 @@ use crate::{
     cache::{Cache, Scope, View, Watches},
     cluster::{ApiError, Cluster, Resource},
     history::{Content, Revision},
-    reconcile::{Decision, Pass, Reconciler, Status},
+    reconcile::{Decision, Pass, Reconciler},
+    status::Status,
     workload::Identity,
 };
 
@@ -103,5 +104,19 @@ impl Status for UnitedDeploymentStatus {
 
     fn rollout(&mut self) -> &mut RolloutStatus {
         &mut self.rollout
+    }
+
+    fn conditions(&mut self) -> &mut Vec<Condition> {
+        &mut self.conditions
+    }
+
+    fn remembers_more_than(&self, old: &Self) -> bool {
+        let memory = |status: &Self| {
+            let subsets = status.subset_statuses.iter();
+            let subsets =
+                subsets.map(|s| (s.name.clone(), s.replicas, s.receiving, s.conditions.clone()));
+            (Vec::from_iter(subsets), status.update_status.rolling_subset.clone())
+        };
+        memory(self) != memory(old)
     }
 }

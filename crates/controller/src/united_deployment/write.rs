@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tidegate_api::{
     StringMap,
+    json::entry,
     united_deployment::{self as api, ChildKind, keys},
 };
 use tidegate_planner::subsets::{Change, Turn};
@@ -16,7 +17,6 @@ use crate::{
     cache::{Cached, Tie},
     cluster::Resource,
     event::Event,
-    json::entry,
     reconcile::Pass,
     step::{Step, Write},
 };

@@ -180,7 +180,6 @@ impl Container {
             restart_count: (self.starts - 1).max(0),
             state: Some(self.reported_state(idle)),
             last_state: Some(terminated(last_exit)),
-            // Every resize is granted at once.
             resources: spec.resources.clone().filter(|_| self.is_running()),
             allocated_resources: spec.resources.as_ref().and_then(|all| all.requests.clone()),
             ..Default::default()

@@ -22,6 +22,8 @@ pub enum Fault {
     Restart(String),
     /// The kubelet evicts it: the pod stays, in phase Failed.
     Evict,
+    /// From now on its node finds every resize infeasible.
+    RefuseResize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,13 +39,15 @@ pub struct SimulatedPod {
     containers: Vec<Container>,
     life: Life,
     probes_pass: bool,
+    /// The spec whose resources it is stuck with.
+    unresizable: Option<Pod>,
     ip: Ipv4Addr,
 }
 
 impl SimulatedPod {
     pub fn new(pod: &Pod, ip: Ipv4Addr) -> Self {
         let containers = specs(pod).map(|(role, spec)| Container::new(role, spec)).collect();
-        Self { containers, life: Life::Running, probes_pass: true, ip }
+        Self { containers, life: Life::Running, probes_pass: true, unresizable: None, ip }
     }
 
     /// When to call [`Self::advance`] again, if nothing else happens.
@@ -62,6 +66,7 @@ impl SimulatedPod {
     pub fn suffer(&mut self, fault: &Fault, pod: &Pod, clock: Clock) {
         match fault {
             Fault::Unready => self.probes_pass = false,
+            Fault::RefuseResize => self.unresizable = Some(pod.clone()),
             Fault::Recover => self.probes_pass = true,
             Fault::Evict => self.stop(Life::Evicted, KILLED, clock),
             Fault::Restart(name) => {
@@ -117,9 +122,23 @@ impl SimulatedPod {
             status.reason = Some("Evicted".to_owned());
             status.message = Some("The node was low on resource: memory.".to_owned());
         }
-        status.init_container_statuses = self.container_statuses(pod, |role| role != Role::Main);
-        status.container_statuses = self.container_statuses(pod, |role| role == Role::Main);
-        self.update_conditions(pod, status.conditions.get_or_insert_default(), clock);
+        let granted = self.unresizable.as_ref().unwrap_or(pod);
+        status.init_container_statuses =
+            self.container_statuses(granted, |role| role != Role::Main);
+        status.container_statuses = self.container_statuses(granted, |role| role == Role::Main);
+        let conditions = status.conditions.get_or_insert_default();
+        self.update_conditions(pod, conditions, clock);
+        conditions.retain(|condition| condition.type_ != "PodResizePending");
+        if specs(pod).zip(specs(granted)).any(|((_, a), (_, b))| a.resources != b.resources) {
+            conditions.push(PodCondition {
+                type_: "PodResizePending".into(),
+                status: "True".into(),
+                reason: Some("Infeasible".into()),
+                message: Some("Node didn't have enough capacity".into()),
+                observed_generation: pod.metadata.generation,
+                ..Default::default()
+            });
+        }
         status
     }
 

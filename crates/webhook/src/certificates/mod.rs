@@ -27,7 +27,7 @@ use tokio::time::{sleep, timeout};
 use tracing::{debug, info, warn};
 
 use self::keyring::Keyring;
-use crate::Settings;
+use crate::{Issuer, Settings};
 
 const SECRET_KEY: &str = "keyring.json";
 const FIELD_MANAGER: &str = "tidegate";
@@ -44,6 +44,8 @@ enum Error {
     Issue(#[from] rcgen::Error),
     #[error("cannot load the certificate: {0}")]
     Load(#[from] io::Error),
+    #[error("the Secret has no tls.crt and tls.key yet: check the Certificate and its issuer")]
+    NotIssued,
 }
 
 pub struct Keeper {
@@ -83,7 +85,8 @@ impl Keeper {
     /// Settles again after every change, and keeps `tls` current.
     pub async fn maintain(mut self, tls: &RustlsConfig) -> Infallible {
         let name = &self.settings.name;
-        let watches = self.configurations.iter().map(|api| changes(api, name));
+        let own = self.configurations.iter().filter(|_| self.settings.issuer == Issuer::Itself);
+        let watches = own.map(|api| changes(api, name));
         let mut changes = stream::select_all(watches.chain([changes(&self.secrets, name)]));
         loop {
             tokio::select! {
@@ -97,6 +100,11 @@ impl Keeper {
     async fn sync(&mut self) -> Result<RustlsConfig, Error> {
         let now = Timestamp::now();
         let secret = self.secrets.get_opt(&self.settings.name).await?.unwrap_or_default();
+        if self.settings.issuer == Issuer::External {
+            let part = |key| Some(secret.data.as_ref()?.get(key)?.0.clone());
+            let (chain, key) = part("tls.crt").zip(part("tls.key")).ok_or(Error::NotIssued)?;
+            return Ok(RustlsConfig::from_pem(chain, key).await?);
+        }
         let stored = read_keyring(&secret, now).await;
         let known = stored.clone().or_else(|| self.last_stored.clone());
         let keyring = Keyring::renew(known, &self.settings.host, now)?;

@@ -49,7 +49,7 @@ impl Fake {
         for write in decision.steps.iter().map(|step| &step.write) {
             match &write.verb {
                 Verb::Create(object) => self.create(object.clone()),
-                Verb::Delete { uid } => {
+                Verb::Delete { uid, .. } => {
                     self.objects.retain(|object| object["metadata"]["uid"] != *uid)
                 }
                 _ => {}
@@ -174,7 +174,7 @@ fn pods_of_a_stateful_set_are_left_alone() {
     fake.pod("llm-0")["metadata"]["ownerReferences"] = json!([owner]);
     fake.edit(V2);
     assert_eq!(fake.pass(), [""; 0]);
-    assert_eq!(fake.status.rollout.reason, "OwnedByStatefulSet");
+    assert_eq!(fake.status.rollout.reason, "LeftToUpstream");
 }
 
 #[test]

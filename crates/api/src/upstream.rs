@@ -1,0 +1,140 @@
+//! What tells whether the operator that first defined an API still has a hand in it.
+
+use k8s_openapi::{
+    api::coordination::v1::LeaseSpec,
+    jiff::{SignedDuration, Timestamp},
+};
+use kube::core::{ApiResource, GroupVersionKind};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Kind, template::items};
+
+/// The reason in the status of a workload that tidegate leaves to upstream.
+pub const LEFT_TO_UPSTREAM: &str = "LeftToUpstream";
+
+/// Why upstream's workloads of one kind cannot be taken over.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("the upstream operator still holds the Lease {0}: scale it to zero")]
+    Running(String),
+    #[error(
+        "the DisaggregatedSet {0} exists, and only upstream's operator can run it: replace it \
+         with LeaderWorkerSets first"
+    )]
+    DisaggregatedSet(String),
+    #[error(
+        "the definition's status.storedVersions has {0}, which tidegate does not serve: only \
+         OpenKruise up to v1.9.0 can be taken over"
+    )]
+    StoredVersion(String),
+    #[error("the chart's value takeover.{} is off", .0.value_name())]
+    NotAsked(Kind),
+}
+
+/// The name of the Lease that upstream's leader holds, in whichever namespace it is installed.
+pub fn lease_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::LeaderWorkerSet => "b8b2488c.x-k8s.io",
+        Kind::CloneSet | Kind::UnitedDeployment => "kruise-manager",
+    }
+}
+
+pub fn disaggregated_sets() -> ApiResource {
+    let kind = GroupVersionKind::gvk("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSet");
+    ApiResource::from_gvk(&kind)
+}
+
+/// What a cluster has of upstream, for one kind.
+#[derive(Debug, Default)]
+pub struct Traces {
+    /// Those of [`lease_name`].
+    pub leases: Vec<Value>,
+    pub definition: Value,
+    pub disaggregated_sets: Vec<Value>,
+}
+
+impl Traces {
+    /// [`Obstacle::Running`] comes first.
+    pub fn obstacles(&self, kind: Kind, now: Timestamp) -> Vec<Obstacle> {
+        let held = self.leases.iter().filter(|lease| is_held(lease, now));
+        let disaggregated =
+            self.disaggregated_sets.first().filter(|_| kind == Kind::LeaderWorkerSet);
+        let stored = items(&self.definition["status"]["storedVersions"]).iter();
+        let unserved = stored.filter_map(Value::as_str).filter(|v| *v != kind.resource().version);
+        (held.map(|lease| Obstacle::Running(full_name(lease))))
+            .chain(disaggregated.map(|set| Obstacle::DisaggregatedSet(full_name(set))))
+            .chain(unserved.map(|version| Obstacle::StoredVersion(version.into())))
+            .collect()
+    }
+}
+
+fn is_held(lease: &Value, now: Timestamp) -> bool {
+    let lease = LeaseSpec::deserialize(&lease["spec"]).unwrap_or_default();
+    let term = SignedDuration::from_secs(lease.lease_duration_seconds.unwrap_or_default().into());
+    lease.holder_identity.is_some_and(|holder| !holder.is_empty())
+        && lease.renew_time.is_some_and(|renewed| now.duration_since(renewed.0) < term)
+}
+
+fn full_name(object: &Value) -> String {
+    let text = |field| object["metadata"][field].as_str().unwrap_or_default();
+    format!("{}/{}", text("namespace"), text("name"))
+}
+
+/// Whose a workload is, going by who wrote its status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Custody {
+    Tidegate,
+    Upstream,
+    /// It is new, or was restored without its status.
+    Nobody,
+}
+
+impl Custody {
+    pub fn of(status: &Value) -> Self {
+        let has_counts =
+            status.as_object().is_some_and(|all| all.keys().any(|key| key != "rollout"));
+        match &status["rollout"] {
+            rollout if rollout.is_object() && rollout["reason"] != LEFT_TO_UPSTREAM => {
+                Self::Tidegate
+            }
+            _ if has_counts => Self::Upstream,
+            _ => Self::Nobody,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_lease_is_held_until_its_term_ends_or_it_is_released() {
+        let obstacles = |holder: &str, now: &str| {
+            let lease = json!({
+                "metadata": { "namespace": "kruise-system", "name": "kruise-manager" },
+                "spec": {
+                    "holderIdentity": holder,
+                    "leaseDurationSeconds": 15,
+                    "renewTime": "2026-01-01T00:00:00.000000Z",
+                },
+            });
+            let traces = Traces { leases: vec![lease], ..Traces::default() };
+            traces.obstacles(Kind::CloneSet, now.parse().unwrap())
+        };
+        let running = Obstacle::Running("kruise-system/kruise-manager".into());
+        assert_eq!(obstacles("a", "2026-01-01T00:00:14Z"), [running]);
+        assert_eq!(obstacles("a", "2026-01-01T00:00:15Z"), []);
+        assert_eq!(obstacles("", "2026-01-01T00:00:01Z"), []);
+    }
+
+    #[test]
+    fn saying_that_a_workload_is_left_alone_does_not_take_it() {
+        let left = json!({ "reason": LEFT_TO_UPSTREAM });
+        assert_eq!(Custody::of(&json!({ "replicas": 1, "rollout": left })), Custody::Upstream);
+        assert_eq!(Custody::of(&json!({ "rollout": left })), Custody::Nobody);
+        assert_eq!(Custody::of(&json!({ "rollout": { "reason": "Complete" } })), Custody::Tidegate);
+    }
+}

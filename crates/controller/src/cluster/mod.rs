@@ -1,0 +1,296 @@
+//! Requests to the API server: bounded in number and in time, and counted.
+
+mod resource;
+
+use std::{num::NonZero, sync::Arc, time::Duration};
+
+use http::{HeaderMap, StatusCode, header::RETRY_AFTER};
+use kube::{
+    Api, Client,
+    api::{
+        DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
+        PropagationPolicy,
+    },
+    client::Body,
+    core::{DynamicObject, ObjectList, Status},
+};
+use parking_lot::Mutex;
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::Value;
+use tidegate_api::StringMap;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, sleep_until, timeout},
+};
+
+pub use self::resource::Resource;
+use crate::{cache::Version, encode::encode_as_go, metrics::Metrics};
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Page size decides the peak of memory.
+pub const PAGE_SIZE: u32 = 100;
+const FIELD_MANAGER: &str = "tidegate";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    /// The API server said no, so nothing was written.
+    #[error("{}", .0.message)]
+    Refused(Box<Status>),
+    /// Nothing was written, and all requests pause for as long as the API server asked.
+    #[error("the API server has too many requests")]
+    Throttled,
+    /// A write may or may not have been made.
+    #[error("no answer from the API server: {0}")]
+    Unanswered(String),
+}
+
+impl ApiError {
+    pub fn is(&self, test: fn(&Status) -> bool) -> bool {
+        matches!(self, Self::Refused(status) if test(status))
+    }
+
+    /// Whether the object has changed or gone since it was read.
+    pub fn is_stale(&self) -> bool {
+        self.is(Status::is_conflict) || self.is(Status::is_not_found)
+    }
+}
+
+/// All that is read of the answer to a write.
+#[derive(Deserialize)]
+pub struct Written {
+    metadata: WrittenMetadata,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WrittenMetadata {
+    resource_version: Option<String>,
+}
+
+impl Written {
+    pub fn version(&self) -> Version {
+        Version::read(self.metadata.resource_version.as_deref())
+    }
+}
+
+/// Its clones share one limit.
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    /// The one to watch, or else all.
+    namespace: Option<String>,
+    pub concurrency: NonZero<u16>,
+    /// First come, first served, so that a large workload cannot starve a small one.
+    permits: Arc<Semaphore>,
+    paused_until: Arc<Mutex<Instant>>,
+    pub metrics: Metrics,
+}
+
+impl Cluster {
+    pub fn new(client: Client, concurrency: NonZero<u16>, metrics: Metrics) -> Self {
+        let permits = Arc::new(Semaphore::new(concurrency.get().into()));
+        let paused_until = Arc::new(Mutex::new(Instant::now()));
+        Self { client, namespace: None, concurrency, permits, paused_until, metrics }
+    }
+
+    pub fn watching(&self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self.clone() }
+    }
+
+    pub fn watchable(&self, resource: Resource) -> Api<DynamicObject> {
+        match &self.namespace {
+            Some(namespace) => {
+                Api::namespaced_with(self.client.clone(), namespace, &resource.api())
+            }
+            None => Api::all_with(self.client.clone(), &resource.api()),
+        }
+    }
+
+    /// Lists in every namespace. A resource that is not installed has no objects.
+    pub async fn list_everywhere(
+        &self,
+        resource: Resource,
+        params: &ListParams,
+    ) -> Result<Vec<Value>, ApiError> {
+        match self.send::<Value>("list", resource.request(None).list(params)).await {
+            Ok(list) => Ok(tidegate_api::template::items(&list["items"]).to_vec()),
+            Err(error) if error.is(Status::is_not_found) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Reads an object that is in no namespace.
+    pub async fn get(&self, resource: Resource, name: &str) -> Result<Value, ApiError> {
+        self.send("get", resource.request(None).get(name, &GetParams::default())).await
+    }
+
+    /// A node that is gone has none.
+    pub async fn node_labels(&self, name: &str) -> Result<StringMap, ApiError> {
+        match self.get(Resource::Node, name).await {
+            Ok(node) => Ok(StringMap::deserialize(&node["metadata"]["labels"]).unwrap_or_default()),
+            Err(error) if error.is(Status::is_not_found) => Ok(StringMap::new()),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn list(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        params: &ListParams,
+    ) -> Result<ObjectList<DynamicObject>, ApiError> {
+        self.send("list", resource.request(Some(namespace)).list(params)).await
+    }
+
+    pub async fn create(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<Written, ApiError> {
+        let request = resource.request(Some(namespace)).create(&post(), encode_as_go(object));
+        self.send("create", request).await
+    }
+
+    pub async fn patch(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        name: &str,
+        patch: &Patch<Value>,
+    ) -> Result<Written, ApiError> {
+        self.send("patch", resource.request(Some(namespace)).patch(name, &patching(), patch)).await
+    }
+
+    pub async fn patch_part(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        name: &str,
+        subresource: &str,
+        patch: &Patch<Value>,
+    ) -> Result<Written, ApiError> {
+        let request = resource.request(Some(namespace));
+        self.send("patch", request.patch_subresource(subresource, name, &patching(), patch)).await
+    }
+
+    pub async fn replace_status(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        name: &str,
+        object: &Value,
+    ) -> Result<Written, ApiError> {
+        let request = resource.request(Some(namespace));
+        self.send(
+            "update",
+            request.replace_subresource("status", name, &post(), encode_as_go(object)),
+        )
+        .await
+    }
+
+    pub async fn delete(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        name: &str,
+        uid: &str,
+        propagation: PropagationPolicy,
+    ) -> Result<IgnoredAny, ApiError> {
+        let this_one = Preconditions { uid: Some(uid.into()), resource_version: None };
+        let params = DeleteParams {
+            propagation_policy: Some(propagation),
+            ..DeleteParams::default().preconditions(this_one)
+        };
+        self.send("delete", resource.request(Some(namespace)).delete(name, &params)).await
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        verb: &str,
+        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<T, ApiError> {
+        let request = request.map_err(|error| {
+            ApiError::Refused(Status::failure(&error.to_string(), "BadRequest").boxed())
+        })?;
+        let _permit = self.permits.acquire().await;
+        let paused_until = *self.paused_until.lock();
+        if paused_until > Instant::now() {
+            sleep_until(paused_until).await;
+        }
+        let exchange = async {
+            let (head, body) = self.client.send(request.map(Body::from)).await?.into_parts();
+            Ok::<_, kube::Error>((head, body.collect_bytes().await?))
+        };
+        let answer = timeout(REQUEST_TIMEOUT, exchange).await.map_err(unanswered);
+        let answer = answer.and_then(|answer| answer.map_err(unanswered));
+        let code = answer.as_ref().map_or("0", |(head, _)| head.status.as_str());
+        self.metrics.api_requests.with_label_values(&[verb, code]).inc();
+
+        let (head, body) = answer?;
+        match head.status {
+            code if code.is_success() => serde_json::from_slice(&body).map_err(unanswered),
+            StatusCode::TOO_MANY_REQUESTS => {
+                let mut paused_until = self.paused_until.lock();
+                *paused_until = paused_until.max(Instant::now() + retry_after(&head.headers));
+                Err(ApiError::Throttled)
+            }
+            code if code.is_server_error() => Err(unanswered(failure(code, &body).message)),
+            code => Err(ApiError::Refused(failure(code, &body).boxed())),
+        }
+    }
+}
+
+fn unanswered(cause: impl ToString) -> ApiError {
+    ApiError::Unanswered(cause.to_string())
+}
+
+/// A path that is not served, or a proxy, answers in plain text.
+fn failure(code: StatusCode, body: &[u8]) -> Status {
+    serde_json::from_slice(body).unwrap_or_else(|_| {
+        Status::failure(String::from_utf8_lossy(body).trim(), "").with_code(code.as_u16())
+    })
+}
+
+fn retry_after(headers: &HeaderMap) -> Duration {
+    let seconds = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(1)).min(LONGEST_PAUSE)
+}
+
+fn patching() -> PatchParams {
+    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() }
+}
+
+fn post() -> PostParams {
+    PostParams { dry_run: false, field_manager: Some(FIELD_MANAGER.into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn after_a_429_every_request_waits_as_long_as_was_asked() {
+        let arrivals = Arc::new(Mutex::new(Vec::new()));
+        let seen = arrivals.clone();
+        let server = tower::service_fn(move |_: http::Request<Body>| {
+            seen.lock().push(Instant::now());
+            let answer = http::Response::builder().status(429).header(RETRY_AFTER, "7");
+            std::future::ready(Ok::<_, Infallible>(answer.body(Body::empty()).unwrap()))
+        });
+        let metrics = Metrics::register(&prometheus::Registry::new()).unwrap();
+        let cluster = Cluster::new(Client::new(server, "default"), NonZero::<u16>::MAX, metrics);
+
+        let first = cluster.get(Resource::Node, "a").await;
+        assert!(matches!(first, Err(ApiError::Throttled)), "{first:?}");
+        _ = cluster.watching("other").get(Resource::Node, "b").await;
+        let arrivals = arrivals.lock();
+        assert_eq!((arrivals[1] - arrivals[0]).as_secs(), 7);
+    }
+}

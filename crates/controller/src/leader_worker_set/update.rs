@@ -1,0 +1,159 @@
+//! Updating a group where it stands.
+//!
+//! The leader's first patch commits the group, as its revision is the group's. The workers are
+//! brought along in the next pass, and from then on all move together.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tidegate_api::{
+    extensions::UpdatePolicy,
+    in_place::{Change, Obstacle},
+    leader_worker_set::keys,
+    template::Template,
+};
+
+use super::{
+    Set,
+    blueprint::Blueprint,
+    group::Group,
+    member::{Member, UpdatedInPlace},
+    render::Seat,
+};
+use crate::{
+    cache::{Cached, Key},
+    in_place::{self, Progress},
+    pod::Trouble,
+    step::{Step, Write},
+};
+
+/// The change to the target, by the hash of each outdated revision that can take it in place.
+pub type Changes<'a> = BTreeMap<&'a str, GroupChange>;
+
+pub struct GroupChange {
+    leader: Change,
+    worker: Change,
+}
+
+impl GroupChange {
+    pub fn between(set: &Key, old: &Blueprint, new: &Blueprint) -> Result<Self, Obstacle> {
+        if old.size() != new.size() {
+            return Err(Obstacle::Field("size".into()));
+        }
+        let at = |position| {
+            let pod = |blueprint| {
+                let seat = Seat { set, blueprint, revision: "", group: 0, position };
+                Template::deserialize(seat.pod()).unwrap_or_default()
+            };
+            Change::between(&pod(old), &pod(new))
+        };
+        let (leader, worker) = (at(0)?, at(u32::from(new.size() > 1))?);
+        // Members that stayed up would hold on to peers that are gone.
+        (leader.restarts == worker.restarts)
+            .then_some(Self { leader, worker })
+            .ok_or(Obstacle::SomeMembers)
+    }
+
+    pub fn restarts(&self) -> bool {
+        self.leader.restarts
+    }
+
+    fn of(&self, pod: &Member) -> &Change {
+        if pod.position == 0 { &self.leader } else { &self.worker }
+    }
+}
+
+/// Kueue holds quota for the pods as it admitted them.
+pub fn is_wanted(policy: UpdatePolicy, blueprint: &Blueprint) -> bool {
+    policy == UpdatePolicy::InPlaceIfPossible && !blueprint.template.is_under_kueue()
+}
+
+pub fn changes<'a>(set: &Set<'a>) -> Changes<'a> {
+    let target = set.history.target();
+    if !is_wanted(set.pass.extensions.update_policy, &target.content) {
+        return Changes::new();
+    }
+    let in_use = BTreeSet::from_iter(set.world.pods.iter().map(|pod| pod.revision.as_str()));
+    let outdated = in_use.into_iter().filter(|hash| !set.history.is_target(hash));
+    outdated.filter_map(|hash| Some((hash, change(set, hash, &target.hash)?))).collect()
+}
+
+fn change(set: &Set, from: &str, to: &str) -> Option<GroupChange> {
+    let (old, new) = (set.history.content(from)?, set.history.content(to)?);
+    GroupChange::between(&set.pass.workload.key, old, new).ok()
+}
+
+/// A group that is not whole, or not placed, has little to keep.
+pub fn is_possible(set: &Set, group: &Group) -> bool {
+    set.changes.get(group.revision).is_some_and(|change| {
+        let can_take = |pod: &Cached<Member>| {
+            pod.state.node.is_some() && pod.site.can_drain_for(change.of(pod))
+        };
+        group.is_running() && group.is_complete() && group.pods().all(can_take)
+    })
+}
+
+pub fn begin(set: &Set, group: &Group) -> Option<Write> {
+    let (leader, change) = (group.leader()?, set.changes.get(group.revision)?);
+    Some(begin_member(set, leader, change, &set.history.target().hash))
+}
+
+fn begin_member(set: &Set, pod: &Cached<Member>, change: &GroupChange, revision: &str) -> Write {
+    let (key, blueprint) = (&set.pass.workload.key, &set.history.target().content);
+    let seat = Seat { set: key, blueprint, revision, group: pod.group, position: pod.position };
+    let mut labels = json!({});
+    seat.label_revision(&mut labels);
+    in_place::begin(
+        pod.in_place(),
+        change.of(pod).clone(),
+        json!({ "metadata": { "labels": labels } }),
+    )
+}
+
+/// The workers that have yet to hear of their leader's update, and what it is for them.
+fn laggards<'a>(set: &Set, group: &Group<'a>) -> Vec<(&'a Cached<Member>, Option<GroupChange>)> {
+    let has_begun = group.leader().is_some_and(|leader| leader.site.is_updating());
+    let behind = group.pods().filter(|pod| has_begun && pod.revision != group.revision);
+    behind.map(|pod| (pod, change(set, &pod.revision, group.revision))).collect()
+}
+
+/// Why the group's update cannot be completed, so that it must be recreated after all.
+pub fn failure(set: &Set, group: &Group) -> Option<Trouble> {
+    if let Some((pod, _)) = laggards(set, group).iter().find(|(_, change)| change.is_none()) {
+        return Some(Trouble::new(
+            "NotInPlace",
+            format!("{} cannot follow its leader", pod.meta.name),
+        ));
+    }
+    group.pods().find_map(|pod| pod.in_place().failed_resize(set.pass.failures, set.pass.clock))
+}
+
+/// Sets the gates of a running group's pods, and moves its update on.
+pub fn tend(set: &Set, group: &Group) -> Vec<Step> {
+    let clock = set.pass.clock;
+    let live = || group.pods().filter(|pod| !pod.meta.is_terminating());
+    let follow =
+        |(pod, change): (_, Option<_>)| Some(begin_member(set, pod, &change?, group.revision));
+    let mut writes = Vec::from_iter(laggards(set, group).into_iter().filter_map(follow));
+    if writes.is_empty() {
+        writes.extend(live().filter_map(|pod| pod.in_place().set_gates(None, clock)));
+    }
+    if writes.is_empty() && group.is_updating() {
+        let pods = Vec::from_iter(live().map(|pod| pod.in_place()));
+        if let Progress::Underway(steps) = in_place::advance(&pods, Duration::ZERO, clock) {
+            return steps;
+        }
+        let updating = live().filter(|pod| pod.site.is_updating());
+        writes.extend(updating.map(|pod| in_place::finish(pod.in_place(), note(set, pod))));
+    }
+    writes.into_iter().map(Step::from).collect()
+}
+
+fn note(set: &Set, pod: &Member) -> Value {
+    let note = UpdatedInPlace { time: set.pass.clock.time().0, restarts: pod.state.restarts };
+    json!({ "metadata": { "annotations": { keys::UPDATED_IN_PLACE: json!(note).to_string() } } })
+}

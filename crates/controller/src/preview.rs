@@ -1,0 +1,152 @@
+//! What the controller makes of a LeaderWorkerSet or a CloneSet, for tools that run the planner
+//! without it.
+
+use jiff::Timestamp;
+use kube::core::ObjectMeta;
+use serde_json::Value;
+use tidegate_api::{
+    FieldError, Kind, admission,
+    clone_set::{CloneSetSpec, UpdateStrategyType},
+    decode,
+    in_place::Obstacle,
+    leader_worker_set::LeaderWorkerSetSpec,
+    resources::{Resources, requests},
+    template::first_difference,
+};
+use tidegate_planner::{Goal, Revision};
+
+use crate::{
+    Settings,
+    cache::Key,
+    clock::Clock,
+    clone_set,
+    history::Content,
+    leader_worker_set::{self, GroupChange},
+    rollout::Timing,
+    workload::Identity,
+};
+
+/// One version of a workload.
+pub struct Outline {
+    /// Its target is `Revision(0)`.
+    pub goal: Goal,
+    /// What one unit asks of the nodes.
+    pub requests: Resources,
+    shape: Shape,
+}
+
+enum Shape {
+    Group { set: Key, blueprint: leader_worker_set::Blueprint, in_place: bool },
+    Pod { blueprint: clone_set::Blueprint, strategy: UpdateStrategyType },
+}
+
+/// How a running unit gets from one version to another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// The two make the same pods.
+    Unchanged,
+    InPlace {
+        field: String,
+        restarts: bool,
+    },
+    /// With the obstacle, if it was to be updated in place.
+    Recreate {
+        field: String,
+        obstacle: Option<Obstacle>,
+    },
+    Impossible(Obstacle),
+}
+
+impl Outline {
+    pub fn of_leader_worker_set(object: &Value, settings: &Settings) -> Result<Self, FieldError> {
+        let metadata: ObjectMeta = decode("metadata", &object["metadata"])?;
+        let (spec, extensions) =
+            admission::read::<LeaderWorkerSetSpec>(&metadata, &object["spec"])?;
+        let clock = Clock::at(Timestamp::UNIX_EPOCH);
+        let timing = Timing::new(&clock, extensions.min_ready_seconds, &extensions, settings);
+        let set = Identity::unstored(Kind::LeaderWorkerSet, &metadata);
+        let blueprint = leader_worker_set::Blueprint::of(&set, &spec);
+        Ok(Self {
+            goal: leader_worker_set::goal(&spec, &extensions, &timing, Revision(0)),
+            requests: spec.leader_worker_template.requests(),
+            shape: Shape::Group {
+                in_place: leader_worker_set::updates_in_place(extensions.update_policy, &blueprint),
+                set: set.key,
+                blueprint,
+            },
+        })
+    }
+
+    pub fn of_clone_set(object: &Value, settings: &Settings) -> Result<Self, FieldError> {
+        let metadata: ObjectMeta = decode("metadata", &object["metadata"])?;
+        let (spec, extensions) = admission::read::<CloneSetSpec>(&metadata, &object["spec"])?;
+        let clock = Clock::at(Timestamp::UNIX_EPOCH);
+        let timing = Timing::new(&clock, spec.min_ready_seconds, &extensions, settings);
+        Ok(Self {
+            goal: clone_set::goal(&spec, &extensions, &timing, Revision(0)),
+            requests: requests(&spec.template),
+            shape: Shape::Pod {
+                blueprint: clone_set::Blueprint::of(&spec),
+                strategy: spec.update_strategy.r#type,
+            },
+        })
+    }
+
+    /// Whether its pods are born with the readiness gate that a restart in place needs.
+    pub fn has_gate(&self) -> bool {
+        use UpdateStrategyType::{InPlaceIfPossible, InPlaceOnly};
+        match self.shape {
+            Shape::Group { in_place, .. } => in_place,
+            Shape::Pod { strategy, .. } => matches!(strategy, InPlaceIfPossible | InPlaceOnly),
+        }
+    }
+
+    /// For a unit of `old`, whose pods may lack the gate.
+    pub fn route_from(&self, old: &Self, has_gate: bool) -> Route {
+        let Some(field) = first_difference(&old.meaning(), &self.meaning()) else {
+            return Route::Unchanged;
+        };
+        let field = self.locate(&field);
+        let restarts = match (&old.shape, &self.shape) {
+            _ if !self.has_gate() => return Route::Recreate { field, obstacle: None },
+            (Shape::Group { blueprint: old, .. }, Shape::Group { set, blueprint, .. }) => {
+                GroupChange::between(set, old, blueprint).map(|change| change.restarts())
+            }
+            (Shape::Pod { blueprint: old, .. }, Shape::Pod { blueprint, .. }) => {
+                old.change_to(blueprint).map(|change| change.restarts)
+            }
+            _ => return Route::Recreate { field, obstacle: None },
+        };
+        let must =
+            matches!(self.shape, Shape::Pod { strategy: UpdateStrategyType::InPlaceOnly, .. });
+        match restarts {
+            Ok(true) if !has_gate && !must => {
+                Route::Recreate { field, obstacle: Some(Obstacle::NoGate) }
+            }
+            Ok(restarts) => Route::InPlace { field, restarts },
+            Err(obstacle) if must => Route::Impossible(obstacle),
+            Err(obstacle) => Route::Recreate { field, obstacle: Some(obstacle) },
+        }
+    }
+
+    fn meaning(&self) -> Value {
+        match &self.shape {
+            Shape::Group { blueprint, .. } => blueprint.meaning(),
+            Shape::Pod { blueprint, .. } => blueprint.meaning(),
+        }
+    }
+
+    /// From a path in its meaning to that in its manifest.
+    fn locate(&self, field: &str) -> String {
+        const PARTS: [(&str, &str); 3] = [
+            ("template", "spec.leaderWorkerTemplate"),
+            ("network", "spec.networkConfig"),
+            ("annotations", "metadata.annotations"),
+        ];
+        let in_group = |(part, path)| Some(format!("{path}{}", field.strip_prefix(part)?));
+        match self.shape {
+            Shape::Group { .. } => PARTS.into_iter().find_map(in_group).unwrap_or_default(),
+            Shape::Pod { .. } => format!("spec.template.{field}"),
+        }
+    }
+}

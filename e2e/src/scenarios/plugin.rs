@@ -1,0 +1,3 @@
+pub(super) fn scenarios() -> Vec<crate::Scenario> {
+    vec![]
+}
