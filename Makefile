@@ -6,7 +6,7 @@ IMAGE ?= localhost/tidegate:$(shell sed -n 's/^appVersion: //p' charts/tidegate/
 WORKSPACE := --locked --workspace
 
 .NOTPARALLEL:
-.PHONY: help demo test cluster-up cluster-down image kind-up kind-down e2e crds lint rust binaries control-plane
+.PHONY: help demo test chaos bench cluster-up cluster-down image kind-up kind-down e2e crds lint rust binaries control-plane
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
@@ -18,6 +18,15 @@ test: control-plane binaries ## Run the unit tests, the planner check and the sc
 	@hack/tools prometheus
 	cargo test $(WORKSPACE)
 	env -u TIDEGATE_E2E_KUBECONFIG cargo test $(WORKSPACE) --test scenarios
+	target/debug/tidegate-chaos --seed 1 --rounds 3
+
+chaos: control-plane binaries ## Run 240 rollouts while the operator and its API server fail (SEED=n ROUNDS=40)
+	target/debug/tidegate-chaos $(if $(SEED),--seed $(SEED)) $(if $(ROUNDS),--rounds $(ROUNDS))
+
+bench: control-plane ## Measure the release build (ARGS=--help lists the options)
+	cargo build $(WORKSPACE) --release --bin tidegate --bin tidegate-bench
+	cargo bench --locked --package tidegate-planner --bench plan
+	target/release/tidegate-bench $(ARGS)
 
 cluster-up: control-plane binaries ## Leave that control plane and the operator running, with .cluster/kubeconfig
 	@target/debug/tidegate-testbed up

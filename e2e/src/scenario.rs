@@ -87,9 +87,30 @@ impl Scenario {
         journal: Journal,
         pause: Duration,
     ) -> Result<()> {
-        let stage = Stage::open(cluster.clone(), journal.clone(), pause).await?;
+        let outcome = Self::perform(
+            async |stage| (self.script)(stage).await,
+            cluster.clone(),
+            journal,
+            pause,
+        )
+        .await;
+        let restored = match (self.sharing, cluster.testbed()) {
+            (Sharing::Alone, Some(testbed)) => testbed.operator().upgrade(&Values::default()).await,
+            _ => Ok(()),
+        };
+        outcome.and(restored)
+    }
+
+    /// The same, for a script that is no test of its own.
+    pub async fn perform(
+        script: impl AsyncFnOnce(&Stage) -> Result<()>,
+        cluster: Arc<Cluster>,
+        journal: Journal,
+        pause: Duration,
+    ) -> Result<()> {
+        let stage = Stage::open(cluster, journal.clone(), pause).await?;
         let outcome = tokio::select! {
-            outcome = (self.script)(&stage) => outcome,
+            outcome = script(&stage) => outcome,
             breach = journal.breached() => Err(anyhow!(breach)),
         };
         stage.pause().await;
@@ -98,12 +119,7 @@ impl Scenario {
             Ok(()) => Ok(()),
             Err(error) => Err(anyhow!("{error:#}\n{}", evidence(&stage).await)),
         };
-        let closed = stage.close().await;
-        let restored = match (self.sharing, cluster.testbed()) {
-            (Sharing::Alone, Some(testbed)) => testbed.operator().upgrade(&Values::default()).await,
-            _ => Ok(()),
-        };
-        outcome.and(closed).and(restored)
+        outcome.and(stage.close().await)
     }
 }
 

@@ -21,12 +21,18 @@ pub struct Workload<'a> {
 
 impl<'a> Workload<'a> {
     pub(crate) async fn deploy(stage: &'a Stage, manifest: Manifest) -> Result<Self> {
+        let workload = Self::observe(stage, manifest).await?;
+        for object in workload.manifest.companions.iter().chain([&workload.manifest.workload]) {
+            stage.apply(object).await?;
+        }
+        Ok(workload)
+    }
+
+    /// For a workload that gets into the cluster in some other way.
+    pub async fn observe(stage: &'a Stage, manifest: Manifest) -> Result<Self> {
         let api = stage.api_of(&manifest.workload)?;
         let pods = Observer::start(stage, &manifest.selector()).await?;
         stage.spawn(record_verdicts(api.clone(), manifest.name().into(), stage.journal().clone()));
-        for object in manifest.companions.iter().chain([&manifest.workload]) {
-            stage.apply(object).await?;
-        }
         Ok(Self { stage, api, manifest, pods })
     }
 

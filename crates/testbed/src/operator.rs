@@ -144,6 +144,22 @@ impl Operator {
         http::get(self.http_address, path).await
     }
 
+    /// The sum of the series whose name and labels hold all of `words`.
+    pub async fn metric(&self, words: &[&str]) -> Result<f64> {
+        let page = self.get("/metrics").await?;
+        let series = page.lines().filter(|line| words.iter().all(|word| line.contains(word)));
+        Ok(series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum())
+    }
+
+    /// The controller's writes since it started, refused ones included.
+    pub async fn writes(&self) -> Result<f64> {
+        let mut writes = 0.0;
+        for verb in ["create", "update", "patch", "delete"] {
+            writes += self.metric(&["tidegate_api_requests_total{", verb]).await?;
+        }
+        Ok(writes)
+    }
+
     pub(crate) async fn install(&self, values: &Values) -> Result<()> {
         let port = self.webhook_address.port();
         let release = Release::render(values, &self.admin_kubeconfig, port).await?;

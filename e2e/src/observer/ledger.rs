@@ -30,6 +30,16 @@ impl Bounds {
         Self { under_ceiling: |unit| unit.is_live() || unit.is_stopping(), ..self }
     }
 
+    /// Counts a group as gone from the moment when any member is, which a lost write may draw out.
+    pub const fn without_groups_that_stop(self) -> Self {
+        let is_staying = |unit: &Unit| {
+            unit.is_live()
+                && !unit.is_stopping()
+                && unit.members.iter().any(|member| member.name == unit.name)
+        };
+        Self { under_ceiling: is_staying, ..self }
+    }
+
     fn check(self, census: &Census) -> Result<()> {
         let Self { floor, ceiling, under_ceiling } = self;
         let units = census.units.iter().filter(|unit| under_ceiling(unit)).count();

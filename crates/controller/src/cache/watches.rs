@@ -128,6 +128,11 @@ impl<T: Record> Cache<T> {
                     self.index
                         .send_modify(|index| touched = index.replace(mem::take(&mut listing)));
                     drop(listed.take());
+                    self.cluster
+                        .metrics
+                        .watch_lists
+                        .with_label_values(&[self.resource.api().plural])
+                        .inc();
                 }
                 Ok(Event::Apply(object)) => {
                     let filed = self.file(&object);

@@ -21,6 +21,8 @@ pub struct Metrics {
     pub workloads: Workloads,
     /// By verb and HTTP code, which is 0 where no answer came.
     pub api_requests: IntCounterVec,
+    /// By resource.
+    pub watch_lists: IntCounterVec,
 }
 
 impl Metrics {
@@ -41,7 +43,12 @@ impl Metrics {
             "tidegate_api_requests_total",
             "The controller's requests to the API server, watches aside.",
         );
+        let lists = Opts::new(
+            "tidegate_watch_lists_total",
+            "Full lists that a watch made, at its start or after a gap.",
+        );
         let metrics = Self {
+            watch_lists: IntCounterVec::new(lists, &["resource"])?,
             reconcile_duration: HistogramVec::new(duration, &["kind"])?,
             reconcile_errors: IntCounterVec::new(errors, &["kind"])?,
             queue_depth: IntGaugeVec::new(depth, &["kind"])?,
@@ -53,6 +60,7 @@ impl Metrics {
         registry.register(Box::new(metrics.api_requests.clone()))?;
         registry.register(Box::new(metrics.queue_depth.clone()))?;
         registry.register(Box::new(metrics.workloads.clone()))?;
+        registry.register(Box::new(metrics.watch_lists.clone()))?;
         Ok(metrics)
     }
 }

@@ -1,0 +1,141 @@
+//! The cluster under measurement, and a namespace for each run.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::core::v1::{Namespace, Pod, ServiceAccount};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
+use kube::core::PartialObjectMeta;
+use kube::runtime::wait::await_condition;
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client, ResourceExt};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, from_value, json};
+use tidegate_testbed::{Options, Testbed, wait};
+use tokio::time::timeout;
+
+pub const PATIENCE: Duration = Duration::from_secs(900);
+/// As many as the operator has for all its workloads.
+const BARE_CONCURRENCY: usize = 32;
+
+pub struct Lab {
+    client: Client,
+    pub testbed: Option<Testbed>,
+    namespaces: Mutex<Vec<String>>,
+}
+
+impl Lab {
+    pub fn external(client: Client) -> Self {
+        Self { client, testbed: None, namespaces: Mutex::default() }
+    }
+
+    pub async fn local(options: Options) -> Result<Self> {
+        let testbed = Testbed::start(options).await?;
+        let client = testbed.client().clone();
+        Ok(Self { testbed: Some(testbed), ..Self::external(client) })
+    }
+
+    /// Leaves someone else's cluster as it was found, on Ctrl-C too.
+    pub async fn run(self, work: impl AsyncFnOnce(&Self) -> Result<()>) -> Result<()> {
+        let outcome = tokio::select! {
+            outcome = work(&self) => outcome,
+            _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+        };
+        let namespaces = Api::<Namespace>::all(self.client.clone());
+        for name in self.namespaces.into_inner().iter().filter(|_| self.testbed.is_none()) {
+            namespaces.delete(name, &Default::default()).await?;
+            let is_gone = || async {
+                namespaces.get_opt(name).await?.is_none().then_some(()).context("it is there")
+            };
+            wait::until_within(PATIENCE, "a namespace to go", is_gone).await?;
+        }
+        outcome
+    }
+
+    pub async fn room(&self) -> Result<Room> {
+        let namespace = from_value(json!({ "metadata": { "generateName": "tidegate-bench-" } }))?;
+        let namespaces = Api::<Namespace>::all(self.client.clone());
+        let name = namespaces.create(&Default::default(), &namespace).await?.name_any();
+        self.namespaces.lock().push(name.clone());
+        let accounts = Api::<ServiceAccount>::namespaced(self.client.clone(), &name);
+        wait::until("pods to be admitted", || async { Ok(accounts.get("default").await?) }).await?;
+        Ok(Room { client: self.client.clone(), name })
+    }
+
+    /// `None` for an operator that is not the local one.
+    pub async fn writes(&self) -> Result<Option<f64>> {
+        match &self.testbed {
+            Some(testbed) => Ok(Some(testbed.operator().writes().await?)),
+            None => Ok(None),
+        }
+    }
+}
+
+pub struct Room {
+    client: Client,
+    name: String,
+}
+
+impl Room {
+    pub fn pods(&self) -> Api<Pod> {
+        Api::namespaced(self.client.clone(), &self.name)
+    }
+
+    pub fn api_of(&self, object: &Value) -> Result<Api<DynamicObject>> {
+        let kind = GroupVersionKind::try_from(TypeMeta::deserialize(object)?)?;
+        Ok(Api::namespaced_with(self.client.clone(), &self.name, &ApiResource::from_gvk(&kind)))
+    }
+
+    /// What a bare client does.
+    pub async fn create_all(&self, objects: &[Value]) -> Result<()> {
+        let create = async |object: &Value| {
+            let request = kube::core::Request::new(self.api_of(object)?.resource_url());
+            let request = request.create(&Default::default(), serde_json::to_vec(object)?)?;
+            anyhow::Ok(self.client.request_text(request).await.map(drop)?)
+        };
+        stream::iter(objects).map(create).buffer_unordered(BARE_CONCURRENCY).try_collect().await
+    }
+
+    /// The seconds from the first of these creates until a watch has seen `count` pods.
+    pub async fn time_creation(&self, objects: &[Value], count: usize) -> Result<f64> {
+        let pods = Api::<PartialObjectMeta<Pod>>::namespaced(self.client.clone(), &self.name);
+        let mut pods =
+            watcher(pods, Default::default()).default_backoff().applied_objects().boxed();
+        let all_exist = async {
+            let mut seen = HashSet::new();
+            while seen.len() < count {
+                seen.extend(
+                    pods.next().await.context("the watch ended")?.map(|pod| pod.name_any()),
+                );
+            }
+            Ok(())
+        };
+        let began = Instant::now();
+        timeout(PATIENCE, async { tokio::try_join!(all_exist, self.create_all(objects)) })
+            .await??;
+        Ok(began.elapsed().as_secs_f64())
+    }
+
+    /// The seconds from applying a workload until all its replicas are updated and ready, by the
+    /// fields that any operator writes.
+    pub async fn time_rollout(&self, workload: &Value) -> Result<f64> {
+        let (api, name) =
+            (self.api_of(workload)?, workload["metadata"]["name"].as_str().context("no name")?);
+        let began = Instant::now();
+        let applied =
+            api.patch(name, &PatchParams::apply("tidegate-bench"), &Patch::Apply(workload)).await?;
+        let is_complete = |now: Option<&DynamicObject>| {
+            now.map(|now| &now.data["status"]).is_some_and(|status| {
+                let counts = ["replicas", "readyReplicas", "updatedReplicas"];
+                status["observedGeneration"].as_i64() >= applied.metadata.generation
+                    && counts.iter().all(|count| status[count] == workload["spec"]["replicas"])
+            })
+        };
+        let last = timeout(PATIENCE, await_condition(api, name, is_complete)).await??;
+        ensure!(last.is_some(), "{name} was deleted");
+        Ok(began.elapsed().as_secs_f64())
+    }
+}

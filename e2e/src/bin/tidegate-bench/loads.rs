@@ -1,0 +1,65 @@
+//! The workloads that are measured.
+
+use serde_json::{Value, json};
+
+/// A pod that no scheduler takes, so that its creation is all that costs anything.
+pub fn parked() -> Value {
+    json!({ "schedulerName": "none", "containers": [container("localhost/app:v1", 0)] })
+}
+
+/// Each `release` is another revision.
+pub fn running(image: &str, release: usize) -> Value {
+    json!({ "terminationGracePeriodSeconds": 0, "containers": [container(image, release)] })
+}
+
+fn container(image: &str, release: usize) -> Value {
+    json!({
+        "name": "app",
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "env": [{ "name": "RELEASE", "value": release.to_string() }],
+        "readinessProbe": { "httpGet": { "path": "/ready", "port": 8080 }, "periodSeconds": 1 },
+    })
+}
+
+pub fn groups(name: &str, replicas: usize, size: usize, pod: Value) -> Value {
+    json!({
+        "apiVersion": "leaderworkerset.x-k8s.io/v1",
+        "kind": "LeaderWorkerSet",
+        "metadata": { "name": name },
+        "spec": {
+            "replicas": replicas,
+            "leaderWorkerTemplate": { "size": size, "workerTemplate": { "spec": pod } },
+        },
+    })
+}
+
+/// It replaces one pod at a time, with surge.
+pub fn clones(name: &str, replicas: usize, pod: Value) -> Value {
+    let mut set = selecting(("apps.kruise.io/v1alpha1", "CloneSet"), name, replicas, pod);
+    set["spec"]["updateStrategy"] = json!({ "maxSurge": 1, "maxUnavailable": 0 });
+    set
+}
+
+pub fn deployment(replicas: usize) -> Value {
+    selecting(("apps/v1", "Deployment"), "load", replicas, parked())
+}
+
+pub fn stateful_set(replicas: usize) -> Value {
+    let mut set = selecting(("apps/v1", "StatefulSet"), "load", replicas, parked());
+    set["spec"]["podManagementPolicy"] = "Parallel".into();
+    set
+}
+
+fn selecting((api_version, kind): (&str, &str), name: &str, replicas: usize, pod: Value) -> Value {
+    json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": { "name": name },
+        "spec": {
+            "replicas": replicas,
+            "selector": { "matchLabels": { "app": name } },
+            "template": { "metadata": { "labels": { "app": name } }, "spec": pod },
+        },
+    })
+}

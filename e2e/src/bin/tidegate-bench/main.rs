@@ -1,0 +1,86 @@
+//! Measures the operator beside a bare client and Kubernetes' own controllers.
+
+mod creation;
+mod lab;
+mod loads;
+mod rolling;
+mod scale;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use tidegate_testbed::{built, connect};
+
+use crate::lab::Lab;
+
+#[derive(Parser)]
+#[command(about = "Measures tidegate on a local control plane")]
+struct Flags {
+    /// Measure whichever operator serves these APIs in that cluster. It gets thousands of pods
+    #[arg(long)]
+    kubeconfig: Option<PathBuf>,
+    /// The image for the rollout. It should turn ready after 4 s
+    #[arg(long, default_value = "localhost/app:slow")]
+    image: String,
+    /// How many runs each median is taken from
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    /// The parts to run. With --kubeconfig, scale is left out
+    #[arg(default_values = ["creation", "rolling", "scale"])]
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Creation,
+    Rolling,
+    Scale,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let flags = Flags::parse();
+    for &part in &flags.parts {
+        let lab = async || match &flags.kubeconfig {
+            Some(kubeconfig) => Ok(Lab::external(connect(kubeconfig).await?)),
+            None => Lab::local(Default::default()).await,
+        };
+        match part {
+            Part::Creation => {
+                lab().await?.run(async |lab| creation::compare(lab, flags.runs).await).await?;
+                if flags.kubeconfig.is_none() {
+                    creation::at_the_default_rate_limit().await?;
+                }
+            }
+            Part::Rolling => {
+                lab()
+                    .await?
+                    .run(async |lab| rolling::measure(lab, &flags.image, flags.runs).await)
+                    .await?
+            }
+            Part::Scale if flags.kubeconfig.is_some() => {}
+            Part::Scale => {
+                let size = built("tidegate")?.metadata()?.len();
+                row("The binary", format!("{:.1} MiB", size as f64 / 1_048_576.0));
+                scale::measure().await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn row(what: impl AsRef<str>, figure: impl AsRef<str>) {
+    println!("{:<62}{}", what.as_ref(), figure.as_ref());
+}
+
+/// The sample that `share` of them are no larger than.
+fn quantile(mut samples: Vec<f64>, share: f64) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    let rank = (samples.len() as f64 * share).ceil() as usize;
+    samples.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
+}
+
+fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(samples.into_iter().collect(), 0.5)
+}

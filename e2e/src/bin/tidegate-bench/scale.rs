@@ -1,0 +1,169 @@
+//! Memory, latency and restarts, with many pods. Each size gets a cluster of its own.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt};
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::runtime::{WatchStreamExt, watcher};
+use serde_json::json;
+use tidegate_testbed::{Operator, Testbed, wait};
+
+use crate::lab::{Lab, PATIENCE, Room};
+use crate::loads::{clones, groups, parked, running};
+use crate::{quantile, row};
+
+const PODS: usize = 10_000;
+const QUICK: &str = "localhost/app:v1";
+/// How long the operator is watched for writes when it should make none.
+const AT_REST: Duration = Duration::from_secs(5);
+
+pub async fn measure() -> Result<()> {
+    idle_and_among_strangers(&Lab::local(Default::default()).await?).await?;
+    for pods in [PODS / 10, PODS] {
+        many_workloads(&Lab::local(Default::default()).await?, pods).await?;
+        one_workload(&Lab::local(Default::default()).await?, pods).await?;
+    }
+    Ok(())
+}
+
+fn testbed(lab: &Lab) -> Result<&Testbed> {
+    lab.testbed.as_ref().context("this needs the local control plane")
+}
+
+fn memory(operator: &Operator) -> Result<String> {
+    let memory = operator.memory()?;
+    let mebibytes = |kibibytes| kibibytes as f64 / 1024.0;
+    Ok(format!("{:.1} MiB, at most {:.1}", mebibytes(memory.now), mebibytes(memory.peak)))
+}
+
+async fn idle_and_among_strangers(lab: &Lab) -> Result<()> {
+    let (operator, room) = (testbed(lab)?.operator(), lab.room().await?);
+    room.time_rollout(&clones("web", 2, running(QUICK, 0))).await?;
+    room.time_rollout(&groups("llm", 2, 2, running(QUICK, 0))).await?;
+    row("Memory, with two small workloads", memory(operator)?);
+
+    let stranger = |n| json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": format!("other-{n}") }, "spec": parked() });
+    room.create_all(&Vec::from_iter((0..PODS / 2).map(stranger))).await?;
+    row(format!("  and {} pods of something else", PODS / 2), memory(operator)?);
+    Ok(())
+}
+
+async fn many_workloads(lab: &Lab, pods: usize) -> Result<()> {
+    let (testbed, workloads) = (testbed(lab)?, pods / 10);
+    let operator = testbed.operator();
+    let load = |n: usize| match format!("load-{n}") {
+        name if n.is_multiple_of(2) => groups(&name, 2, 5, parked()),
+        name => clones(&name, 10, parked()),
+    };
+    let seconds =
+        lab.room().await?.time_creation(&Vec::from_iter((0..workloads).map(load)), pods).await?;
+    row(format!("Create {pods} pods in {workloads} workloads"), format!("{seconds:.1} s"));
+
+    let latencies = latencies(&lab.room().await?).await?;
+    let [median, p99] = [0.5, 0.99].map(|share| quantile(latencies.clone(), share) * 1000.0);
+    row(
+        "  from a pod turning ready until the old one is deleted",
+        format!("{median:.0} ms, p99 {p99:.0} ms"),
+    );
+    tokio::time::sleep(AT_REST).await;
+    row("  writes at rest", writes_during_rest(operator).await?.to_string());
+    row("  memory", memory(operator)?);
+
+    let pod_lists = || operator.metric(&["tidegate_watch_lists_total{", "\"pods\""]);
+    let before = pod_lists().await?;
+    testbed.restart_api_server().await?;
+    wait::until_within(PATIENCE, "every watch of pods to list anew", || async {
+        ensure!(pod_lists().await? >= 2.0 * before, "not yet");
+        Ok(())
+    })
+    .await?;
+    row("  memory, after listing anew", memory(operator)?);
+
+    operator.stop().await?;
+    let began = Instant::now();
+    operator.start().await?;
+    wait::until("a pass over every workload", || async {
+        let passes = operator.metric(&["tidegate_reconcile_duration_seconds_count"]).await?;
+        ensure!(passes > workloads as f64, "there were {passes}");
+        Ok(())
+    })
+    .await?;
+    let seconds = began.elapsed().as_secs_f64();
+    tokio::time::sleep(AT_REST).await;
+    row(
+        "  from a restart until every workload has had a pass",
+        format!("{seconds:.1} s, {} writes", operator.writes().await?),
+    );
+    Ok(())
+}
+
+async fn writes_during_rest(operator: &Operator) -> Result<f64> {
+    let before = operator.writes().await?;
+    tokio::time::sleep(AT_REST).await;
+    Ok(operator.writes().await? - before)
+}
+
+/// A hundred replacements, each timed between two events of one watch.
+async fn latencies(room: &Room) -> Result<Vec<f64>> {
+    room.time_rollout(&clones("probe", 10, running(QUICK, 0))).await?;
+    let mut samples = Vec::new();
+    let observe = async {
+        let mut events = watcher(room.pods(), Default::default()).default_backoff().boxed();
+        let (mut seen_ready, mut turned_ready) = (HashSet::new(), None);
+        while let Some(event) = events.try_next().await? {
+            match event {
+                watcher::Event::InitApply(pod) => drop(seen_ready.insert(pod.name_any())),
+                watcher::Event::Apply(pod)
+                    if is_ready(&pod) && seen_ready.insert(pod.name_any()) =>
+                {
+                    turned_ready = Some(Instant::now())
+                }
+                watcher::Event::Delete(_) => samples
+                    .extend(turned_ready.take().map(|at: Instant| at.elapsed().as_secs_f64())),
+                _ => {}
+            }
+        }
+        anyhow::Ok(())
+    };
+    let roll = async {
+        for release in 1..=10 {
+            room.time_rollout(&clones("probe", 10, running(QUICK, release))).await?;
+        }
+        anyhow::Ok(())
+    };
+    tokio::select! {
+        outcome = observe => outcome?,
+        outcome = roll => outcome?,
+    }
+    Ok(samples)
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+async fn one_workload(lab: &Lab, pods: usize) -> Result<()> {
+    let (large, small) = (lab.room().await?, lab.room().await?);
+    let roll =
+        async |release| small.time_rollout(&clones("small", 1, running(QUICK, release))).await;
+    roll(0).await?;
+    let alone = roll(1).await?;
+
+    let load = [clones("load", pods, parked())];
+    let meanwhile = async {
+        let any = kube::api::ListParams::default().limit(1);
+        let has_begun =
+            || async { large.pods().list(&any).await?.items.pop().context("no pod yet") };
+        wait::until("the first pod", has_begun).await?;
+        roll(2).await
+    };
+    let (seconds, beside) = tokio::try_join!(large.time_creation(&load, pods), meanwhile)?;
+    row(format!("Create {pods} pods in one workload"), format!("{seconds:.1} s"));
+    row("  a one-replica rollout meanwhile", format!("{beside:.1} s; {alone:.1} s alone"));
+    row("  memory", memory(testbed(lab)?.operator())?);
+    Ok(())
+}
