@@ -42,7 +42,12 @@ pub struct Manifest {
 impl Manifest {
     /// Reads `examples/NAME.yaml`, whose first object is the workload.
     pub fn example(name: &str) -> Result<Self> {
-        let path = repository().join(format!("examples/{name}.yaml"));
+        Self::read(&format!("examples/{name}.yaml"))
+    }
+
+    /// The same, for any file of the repository.
+    pub fn read(path: &str) -> Result<Self> {
+        let path = repository().join(path);
         let yaml = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;
         let mut objects = manifest::parse(&yaml)?.into_iter();
         let workload = objects.next().context("the example is empty")?;

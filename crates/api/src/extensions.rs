@@ -9,6 +9,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use crate::{Amount, Count, FieldError, Kind};
 
 pub const PREFIX: &str = "tidegate.dev/";
+pub const MIN_READY_SECONDS: &str = "tidegate.dev/min-ready-seconds";
+pub const PAUSED: &str = "tidegate.dev/paused";
+pub const SURGE_FIRST_TIMEOUT_SECONDS: &str = "tidegate.dev/surge-first-timeout-seconds";
+pub const UPDATE_POLICY: &str = "tidegate.dev/update-policy";
 
 /// The `tidegate.dev/` annotations of a workload.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

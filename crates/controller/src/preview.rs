@@ -15,6 +15,7 @@ use tidegate_api::{
 };
 use tidegate_planner::{Goal, Revision};
 
+pub use crate::rollout::amount;
 use crate::{
     Settings,
     cache::Key,

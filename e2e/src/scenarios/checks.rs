@@ -141,3 +141,27 @@ pub async fn install_kind(stage: &Stage, api_version: &str, kind: &str) -> Resul
     stage.cluster().kubectl.run(&["apply", "--filename=-"], &definition.to_string()).await?;
     stage.kubectl(&["wait", "crd", &name, "--for=condition=Established"]).await.map(drop)
 }
+
+/// Deletes an object, and waits for another of its name.
+pub async fn is_made_anew(stage: &Stage, kind: &str, name: &str) -> Result<()> {
+    let uid =
+        async || Ok::<_, anyhow::Error>(get(stage, kind, name).await?["metadata"]["uid"].clone());
+    let old = uid().await?;
+    stage.kubectl(&["delete", kind, name, "--wait=false"]).await?;
+    wait::until(&format!("a new {kind}"), || async {
+        ensure!(uid().await? != old, "it is the old one");
+        Ok(())
+    })
+    .await
+}
+
+/// What admission warns of. Fails unless it would admit the workload.
+pub async fn warnings_of(stage: &Stage, manifest: &Manifest) -> Result<String> {
+    let api = stage.api_of(&manifest.workload)?;
+    let dry_run = kube::api::PostParams { dry_run: true, ..Default::default() };
+    let request = kube::core::Request::new(api.resource_url())
+        .create(&dry_run, manifest.workload.to_string().into())?;
+    let response = stage.client().send(request.map(Into::into)).await?;
+    ensure!(response.status().is_success(), "it was refused with {}", response.status());
+    Ok(format!("{:?}", Vec::from_iter(response.headers().get_all("warning"))))
+}

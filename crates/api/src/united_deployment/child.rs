@@ -74,6 +74,16 @@ impl ChildKind {
         }
     }
 
+    /// Where its maxSurge and maxUnavailable stand.
+    pub fn budgets_path(self) -> Path {
+        match self {
+            Self::CloneSet => &["updateStrategy"],
+            Self::Deployment => &["strategy", "rollingUpdate"],
+            Self::StatefulSet => &["updateStrategy", "rollingUpdate"],
+            Self::LeaderWorkerSet => &["rolloutStrategy", "rollingUpdateConfiguration"],
+        }
+    }
+
     pub fn partition_path(self) -> Option<Path> {
         match self {
             Self::CloneSet => Some(&["updateStrategy", "partition"]),

@@ -4,15 +4,13 @@ use serde::Deserialize;
 use serde_json::json;
 use tidegate_api::{
     Amount, Count,
+    extensions::{MIN_READY_SECONDS, PAUSED},
     json::{at, entry},
     united_deployment::{Child, ChildKind},
 };
 use tidegate_planner::subsets::Allowance;
 
 use crate::rollout::amount;
-
-const GROUPS_PAUSED: &str = "tidegate.dev/paused";
-const GROUPS_MIN_READY: &str = "tidegate.dev/min-ready-seconds";
 
 /// Whether its pods are replaced only when someone deletes them.
 pub fn is_on_delete(child: &Child) -> bool {
@@ -22,7 +20,7 @@ pub fn is_on_delete(child: &Child) -> bool {
 pub fn min_ready(child: &Child) -> Count {
     let seconds = match child.kind {
         ChildKind::LeaderWorkerSet => {
-            child.annotations.get(GROUPS_MIN_READY).and_then(|text| text.trim().parse().ok())
+            child.annotations.get(MIN_READY_SECONDS).and_then(|text| text.trim().parse().ok())
         }
         _ => Count::deserialize(&child.spec["minReadySeconds"]).ok(),
     };
@@ -43,15 +41,13 @@ pub fn set_partition(child: &mut Child, partition: u32) {
 
 /// Fits its maxUnavailable to the `allowance`. Under Recreate there is none to fit.
 pub fn limit(child: &mut Child, allowance: Allowance, replicas: u32) {
-    let (path, default): (&[&str], _) = match child.kind {
-        ChildKind::CloneSet => (&["updateStrategy"], Amount::Percent(20)),
+    let default = match child.kind {
+        ChildKind::CloneSet => Amount::Percent(20),
         ChildKind::Deployment if child.spec["strategy"]["type"] == "Recreate" => return,
-        ChildKind::Deployment => (&["strategy", "rollingUpdate"], Amount::Percent(25)),
-        ChildKind::StatefulSet => (&["updateStrategy", "rollingUpdate"], Amount::Count(1)),
-        ChildKind::LeaderWorkerSet => {
-            (&["rolloutStrategy", "rollingUpdateConfiguration"], Amount::Count(1))
-        }
+        ChildKind::Deployment => Amount::Percent(25),
+        ChildKind::StatefulSet | ChildKind::LeaderWorkerSet => Amount::Count(1),
     };
+    let path = child.kind.budgets_path();
     let own = &at(&child.spec, path)["maxUnavailable"];
     let own = amount(Amount::deserialize(own).unwrap_or(default));
     if let Some(limit) = allowance.max_unavailable(own, replicas) {
@@ -68,7 +64,7 @@ pub fn pause(child: &mut Child, last_outdated: Option<u32>) {
             set_partition(child, last_outdated.map_or(0, |index| index.saturating_add(1)));
         }
         ChildKind::LeaderWorkerSet => {
-            child.annotations.insert(GROUPS_PAUSED.into(), "true".into());
+            child.annotations.insert(PAUSED.into(), "true".into());
         }
     }
 }

@@ -73,6 +73,8 @@ impl<'a> Player<'a> {
         let (blow, victim) = (self.rng.u8(..4), self.rng.usize(..));
         if blow < 2 {
             tokio::time::sleep(pause).await;
+            // It may cost the release its proof, and what is missing then comes back on the old one.
+            limits.new_units += limits.ceiling - limits.floor;
         }
         match blow {
             0 => self.edit(&mut limits).await?,

@@ -1,5 +1,5 @@
-//! What Volcano, Kueue, the autoscaler and the garbage collector need. The first three are not
-//! installed: these scenarios check the objects that they read.
+//! What Volcano, the autoscaler, KServe, OME and the garbage collector need. Only the last is
+//! installed: these scenarios check the objects that the others read, and write as they do.
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -7,62 +7,23 @@ use tidegate_testbed::{Values, wait};
 
 use super::{get, groups, has_exactly, serving};
 use crate::Verdict::{Done, Waiting};
+use crate::scenarios::checks::{gated, is_made_anew, open_gate};
 use crate::scenarios::{MISSING, V1, V2};
-use crate::{Bounds, Manifest, Scenario, Stage};
+use crate::{Bounds, Scenario, Stage};
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     [
-        Scenario::new("groups::kueue_gets_its_stateful_set_and_counts_surge", kueue),
         Scenario::new("groups::a_deleted_companion_returns_and_no_pod_is_lost", companion),
         Scenario::new("groups::an_orphaning_delete_and_apply_restart_nothing", orphaned),
+        Scenario::new("groups::replacing_the_whole_object_restarts_no_group", replaced),
+        Scenario::new("groups::a_restore_without_status_spends_no_serving_group", restored),
+        Scenario::new("groups::the_charts_wait_lets_one_group_roll_on_a_full_node", chart_wait)
+            .alone(),
         Scenario::new("groups::chart_values_add_pod_groups_and_safe_to_evict", chart_values)
             .alone(),
     ]
     .map(Scenario::local_only)
     .into()
-}
-
-fn under_kueue(manifest: Manifest) -> Manifest {
-    let mark = json!({ "kueue.x-k8s.io/pod-suspending-parent": "leaderworkerset.x-k8s.io/leaderworkerset" });
-    manifest
-        .in_template("leaderTemplate/metadata/annotations", mark.clone())
-        .in_template("workerTemplate/metadata/annotations", mark)
-}
-
-async fn is_made_anew(stage: &Stage, kind: &str) -> Result<()> {
-    let uid =
-        async || Ok::<_, anyhow::Error>(get(stage, kind, "llm").await?["metadata"]["uid"].clone());
-    let old = uid().await?;
-    stage.kubectl(&["delete", kind, "llm", "--wait=false"]).await?;
-    wait::until(&format!("a new {kind}"), || async {
-        ensure!(uid().await? != old, "it is the old one");
-        Ok(())
-    })
-    .await
-}
-
-async fn kueue(stage: &Stage) -> Result<()> {
-    let (mut llm, _) =
-        serving(stage, under_kueue(groups(1, 2)?.surge_and_unavailable(1, 0))).await?;
-    llm.keep_within(Bounds::new(1, 2));
-    is_made_anew(stage, "statefulset").await?;
-    let empty = get(stage, "statefulset", "llm").await?;
-    ensure!(empty["spec"]["replicas"] == 0);
-    ensure!(empty["metadata"]["labels"]["leaderworkerset.sigs.k8s.io/name"] == "llm");
-    ensure!(empty["metadata"]["ownerReferences"][0]["kind"] == "LeaderWorkerSet");
-
-    stage.say("While there is surge, the status gives it quota.").await;
-    let counts = async |llm: &crate::Workload| {
-        let status = llm.get().await?["status"].clone();
-        Ok::<_, anyhow::Error>(json!([status["replicas"], status["updatedReplicas"]]))
-    };
-    llm.edit(|llm| llm.on(MISSING)).await?;
-    llm.rests(Waiting, &[V1.serving(1), MISSING.unready(1)]).await?;
-    ensure!(counts(&llm).await? == json!([2, null]));
-    llm.edit(|llm| llm.on(V2)).await?;
-    llm.rests(Done, &[V2.serving(1)]).await?;
-    ensure!(counts(&llm).await? == json!([1, 1]));
-    Ok(())
 }
 
 async fn workers_have_their_owners(stage: &Stage) -> Result<()> {
@@ -81,8 +42,8 @@ async fn workers_have_their_owners(stage: &Stage) -> Result<()> {
 async fn companion(stage: &Stage) -> Result<()> {
     let (llm, _) = serving(stage, groups(2, 2)?).await?;
     llm.keep_within(Bounds::new(2, 2));
-    is_made_anew(stage, "workerset").await?;
-    is_made_anew(stage, "service").await?;
+    is_made_anew(stage, "workerset", "llm").await?;
+    is_made_anew(stage, "service", "llm").await?;
     workers_have_their_owners(stage).await?;
     llm.rests(Done, &[V1.serving(2)]).await.map(drop)
 }
@@ -101,6 +62,54 @@ async fn orphaned(stage: &Stage) -> Result<()> {
     llm.keep_within(Bounds::new(0, 2));
     stage.kubectl(&["delete", "lws", "llm"]).await?;
     has_exactly(stage, "pods,services,workersets,controllerrevisions", &[]).await
+}
+
+async fn replaced(stage: &Stage) -> Result<()> {
+    let manifest = groups(2, 1)?.surge_and_unavailable(1, 1).annotate("example.com/first", "yes");
+    let (mut llm, _) = serving(stage, manifest.clone()).await?;
+    llm.keep_within(Bounds::new(2, 3));
+    llm.edit(|llm| gated(llm.on(V2))).await?;
+    let before = llm.rests(Waiting, &[V1.serving(2), V2.unready(1)]).await?;
+
+    let bare = gated(manifest.on(V2)).unset("/metadata/annotations");
+    let replace = ["replace", "--namespace", stage.namespace(), "--filename=-"];
+    stage.cluster().kubectl.run(&replace, &bare.workload.to_string()).await?;
+    ensure!(llm.get().await?["metadata"]["annotations"].is_null(), "annotations were kept");
+    llm.keep_within(Bounds::new(1, 3));
+    open_gate(stage, "llm-2").await?;
+    let after = llm.rests(Waiting, &[V2.serving(1), V2.unready(2)]).await?;
+    ensure!(after.pods_on(V2).is_superset(&before.pods_on(V2)), "the new group was restarted");
+    Ok(())
+}
+
+async fn restored(stage: &Stage) -> Result<()> {
+    let (mut llm, _) = serving(stage, groups(2, 2)?.surge_and_unavailable(1, 1)).await?;
+    llm.keep_within(Bounds::new(2, 3));
+    llm.edit(|llm| llm.on(MISSING)).await?;
+    llm.says(Waiting, &["cannot pull image"]).await?;
+    let before = llm.rests(Waiting, &[V1.serving(2), MISSING.unready(1)]).await?;
+
+    stage.kubectl(&["delete", "lws", "llm", "--cascade=orphan", "--timeout=90s"]).await?;
+    llm.edit(|llm| llm).await?;
+    llm.says(Waiting, &["cannot pull image"]).await?;
+    let after = llm.rests(Waiting, &[V1.serving(2), MISSING.unready(1)]).await?;
+    ensure!(after.pods_on(V1) == before.pods_on(V1), "a group was replaced");
+    Ok(())
+}
+
+async fn chart_wait(stage: &Stage) -> Result<()> {
+    stage
+        .testbed()?
+        .operator()
+        .upgrade(&Values::default().set("surgeFirstTimeoutSeconds=2"))
+        .await?;
+    stage.add_node(|node| node.gpus(8)).await?;
+    let manifest = stage.on_own_nodes(groups(1, 1)?.surge_and_unavailable(1, 1));
+    let whole_node = json!({ "nvidia.com/gpu": 8 });
+    let (mut llm, _) =
+        serving(stage, manifest.set_in_pods("/containers/0/resources/limits", whole_node)).await?;
+    llm.edit(|llm| llm.on(V2)).await?;
+    llm.rests(Done, &[V2.serving(1)]).await.map(drop)
 }
 
 async fn chart_values(stage: &Stage) -> Result<()> {

@@ -1,0 +1,104 @@
+//! The cluster that kubectl would talk to.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use kube::{
+    Api, Client, Config,
+    api::{ApiResource, DynamicObject, ListParams},
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    args::Connection,
+    workload::{Target, is_name},
+};
+
+const PAGE_SIZE: u32 = 500;
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    /// `None` is all of them.
+    namespace: Option<String>,
+}
+
+impl Cluster {
+    pub async fn connect(connection: &Connection) -> Result<Self> {
+        let options =
+            KubeConfigOptions { context: connection.context.clone(), ..Default::default() };
+        let config = match (&connection.kubeconfig, &connection.context) {
+            (Some(file), _) => {
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options)
+                    .await
+                    .map_err(anyhow::Error::from)
+            }
+            (None, Some(_)) => Config::from_kubeconfig(&options).await.map_err(Into::into),
+            (None, None) => Config::infer().await.map_err(|error| anyhow!("{error}")),
+        };
+        let mut config =
+            config.context("cannot find a cluster: check --kubeconfig and --context")?;
+        config.connect_timeout = Some(Duration::from_secs(10));
+        config.default_retry = false;
+        let namespace = connection.namespace.clone().unwrap_or(config.default_namespace.clone());
+        Self { client: config.try_into()?, namespace: None }.within(&namespace)
+    }
+
+    pub fn within(&self, namespace: &str) -> Result<Self> {
+        ensure!(is_name(namespace), "{namespace:?} is not the name of a namespace");
+        Ok(Self { client: self.client.clone(), namespace: Some(namespace.into()) })
+    }
+
+    pub fn everywhere(&self) -> Self {
+        Self { client: self.client.clone(), namespace: None }
+    }
+
+    pub fn api(&self, resource: &ApiResource) -> Api<DynamicObject> {
+        match &self.namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, resource),
+            None => Api::all_with(self.client.clone(), resource),
+        }
+    }
+
+    pub async fn find(&self, resource: &ApiResource, name: &str) -> Result<Option<Value>> {
+        match self.api(resource).get(name).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            found => Ok(Some(json!(found.map_err(explain)?))),
+        }
+    }
+
+    pub async fn get(&self, target: &Target) -> Result<Value> {
+        let namespace = self.namespace.as_deref().unwrap_or_default();
+        let found = self.find(&target.kind.resource(), &target.name).await?;
+        found.with_context(|| format!("{target} was not found in the namespace {namespace}"))
+    }
+
+    /// A resource that is not installed has no objects.
+    pub async fn list(&self, resource: &ApiResource, query: ListParams) -> Result<Vec<Value>> {
+        let (api, mut query, mut all) = (self.api(resource), query.limit(PAGE_SIZE), Vec::new());
+        loop {
+            let page = match api.list(&query).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => return Ok(all),
+                page => page.map_err(explain)?,
+            };
+            all.extend(page.items.iter().map(|object| json!(object)));
+            query.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if query.continue_token.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+}
+
+pub fn builtin<K: kube::Resource<DynamicType = ()>>() -> ApiResource {
+    ApiResource::erase::<K>(&())
+}
+
+/// The API server's own words, or else the last cause.
+pub fn explain(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::Api(status) => anyhow!(status.message),
+        other => anyhow!("cannot reach the cluster: {}", anyhow::Error::from(other).root_cause()),
+    }
+}

@@ -1,0 +1,132 @@
+//! `lint`: admission's rules without a cluster, and a warning where a rollout may mean downtime.
+
+use std::fmt;
+
+use anyhow::Result;
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use serde::Serialize;
+use serde_ignored::Path;
+use tidegate_api::{ChangedTemplate, FieldError, Kind, admission};
+
+use crate::{
+    Outcome,
+    args::Files,
+    manifest::{self, Manifest},
+    output::{BAD, Format, PENDING, paint, plural, printable},
+    plan,
+    workload::Target,
+};
+
+#[derive(Serialize)]
+struct Report {
+    workloads: usize,
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    severity: Severity,
+    file: String,
+    line: Option<u64>,
+    workload: Target,
+    field: String,
+    message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Error,
+    Warning,
+}
+
+pub fn run(files: &Files, format: Format) -> Result<Outcome> {
+    let manifests = manifest::read(&files.paths, files.recursive)?;
+    let report =
+        Report { workloads: manifests.len(), findings: manifests.iter().flat_map(check).collect() };
+    format.print(&report)?;
+    Ok(Outcome::failed_if(report.count(Severity::Error) > 0))
+}
+
+fn check(manifest: &Manifest) -> Vec<Finding> {
+    let found = admission::validate(manifest.kind, &manifest.object, None);
+    let split = |warning: &String| {
+        let (path, message) = warning.split_once(' ').unwrap_or(("", warning));
+        FieldError::new(path.trim_end_matches(':'), message)
+    };
+    let mut warnings = Vec::from_iter(found.warnings.iter().map(split));
+    warnings.extend(found.templates.iter().flat_map(unknown_fields));
+    if found.errors.is_empty() {
+        warnings.extend(downtime(manifest));
+    }
+    let finding = |severity, FieldError { path, message }| Finding {
+        severity,
+        file: manifest.file().into(),
+        line: manifest.line(&path),
+        workload: manifest.target(),
+        field: path,
+        message,
+    };
+    let errors = found.errors.into_iter().map(|error| finding(Severity::Error, error));
+    errors.chain(warnings.into_iter().map(|warning| finding(Severity::Warning, warning))).collect()
+}
+
+/// Only a cluster can tell a misspelt field from one that is newer than this program.
+fn unknown_fields(changed: &ChangedTemplate) -> Vec<FieldError> {
+    let mut unknown = Vec::new();
+    let note = |path: Path| {
+        let message = "is no field of a pod in Kubernetes 1.34: check its spelling and indentation";
+        unknown.push(FieldError::new(format!("{}{}", changed.path, spell(&path)), message));
+    };
+    _ = serde_ignored::deserialize::<_, _, PodTemplateSpec>(&changed.template, note);
+    unknown
+}
+
+fn spell(path: &Path) -> String {
+    match path {
+        Path::Root => String::new(),
+        Path::Seq { parent, index } => format!("{}[{index}]", spell(parent)),
+        Path::Map { parent, key } => format!("{}.{key}", spell(parent)),
+        Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => spell(parent),
+    }
+}
+
+fn downtime(manifest: &Manifest) -> Option<FieldError> {
+    let field = match manifest.kind {
+        Kind::LeaderWorkerSet => "spec.rolloutStrategy",
+        Kind::CloneSet => "spec.updateStrategy",
+        Kind::UnitedDeployment => "spec.template",
+    };
+    let message = "lets a rollout take every replica down at once: set maxSurge to 1 and maxUnavailable to 0, or run more replicas";
+    plan::permits_downtime(manifest.kind, &manifest.object).then(|| FieldError::new(field, message))
+}
+
+impl Report {
+    fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Finding { severity, file, line, workload, field, message } in &self.findings {
+            let severity = match severity {
+                Severity::Error => paint(BAD, "error"),
+                Severity::Warning => paint(PENDING, "warning"),
+            };
+            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+            let what = printable(&format!("{workload}: {field}: {message}"));
+            writeln!(f, "{}{line}: {severity}: {what}", printable(file))?;
+        }
+        let (errors, warnings) = (self.count(Severity::Error), self.count(Severity::Warning));
+        writeln!(
+            f,
+            "{}, {}, {}",
+            plural(self.workloads, "workload"),
+            plural(errors, "error"),
+            plural(warnings, "warning")
+        )
+    }
+}

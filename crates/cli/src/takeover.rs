@@ -1,0 +1,254 @@
+//! `takeover --check`: what a takeover from upstream would adopt, and what is in its way. It only reads.
+
+use std::fmt;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::{
+        admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+        coordination::v1::Lease,
+        policy::v1::PodDisruptionBudget,
+    },
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+};
+use kube::{
+    api::{ApiResource, GroupVersionKind, ListParams},
+    core::SelectorExt,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tidegate_api::{
+    Kind, LabelSelector, StringMap, admission, crd,
+    json::at,
+    leader_worker_set::keys,
+    template::items,
+    upstream::{Custody, Traces, disaggregated_sets, lease_name},
+};
+
+use crate::{
+    Outcome,
+    cluster::{Cluster, builtin},
+    output::{Format, STRONG, paint, printable},
+    plan,
+    workload::{Target, maker, text},
+};
+
+/// OpenKruise makes these for itself.
+const INTERNAL_KINDS: [&str; 2] = ["NodeImage", "NodePodProbe"];
+const UPSTREAM_WEBHOOKS: [&str; 2] = ["kruise-webhook-service", "lws-webhook-service"];
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    adopted: Vec<String>,
+    obstacles: Vec<String>,
+    unsupported: Vec<String>,
+    leftovers: Vec<String>,
+    losing_their_operator: Vec<String>,
+    warnings: Vec<String>,
+}
+
+pub async fn run(cluster: &Cluster, format: Format) -> Result<Outcome> {
+    let (cluster, mut report) = (&cluster.everywhere(), Report::default());
+    let definitions = all(cluster, &builtin::<CustomResourceDefinition>()).await?;
+    let autoscalers = GroupVersionKind::gvk("autoscaling.k8s.io", "v1", "VerticalPodAutoscaler");
+    let neighbours = Neighbours {
+        autoscalers: all(cluster, &ApiResource::from_gvk(&autoscalers)).await?,
+        budgets: all(cluster, &builtin::<PodDisruptionBudget>()).await?,
+    };
+    for kind in Kind::ALL {
+        let Some(definition) =
+            definitions.iter().find(|d| d["metadata"]["name"] == kind.definition_name())
+        else {
+            continue;
+        };
+        report.check_definition(kind, definition);
+        let its_lease =
+            ListParams::default().fields(&format!("metadata.name={}", lease_name(kind)));
+        let traces = Traces {
+            leases: cluster.list(&builtin::<Lease>(), its_lease).await?,
+            definition: definition.clone(),
+            disaggregated_sets: all(cluster, &disaggregated_sets()).await?,
+        };
+        report.obstacles.extend(
+            traces
+                .obstacles(kind, Timestamp::now())
+                .iter()
+                .map(|obstacle| format!("{kind}: {obstacle}")),
+        );
+        match all(cluster, &kind.resource()).await {
+            Ok(workloads) => {
+                workloads.iter().for_each(|w| report.check_workload(kind, w, &neighbours))
+            }
+            // As when a conversion webhook is down.
+            Err(error) => report.obstacles.push(format!("{kind}: cannot be listed: {error}")),
+        }
+    }
+    report.check_webhooks(cluster).await?;
+    report.check_other_kinds(cluster, &definitions).await;
+    format.print(&report)?;
+    Ok(Outcome::failed_if(
+        [report.obstacles, report.unsupported, report.leftovers]
+            .iter()
+            .any(|found| !found.is_empty()),
+    ))
+}
+
+async fn all(cluster: &Cluster, resource: &ApiResource) -> Result<Vec<Value>> {
+    cluster.list(resource, ListParams::default()).await
+}
+
+struct Neighbours {
+    autoscalers: Vec<Value>,
+    budgets: Vec<Value>,
+}
+
+impl Neighbours {
+    fn may_evict_all(&self, kind: Kind, workload: &Value) -> bool {
+        let metadata = &workload["metadata"];
+        let is_beside = |other: &&Value| other["metadata"]["namespace"] == metadata["namespace"];
+        let is_scaled = self.autoscalers.iter().filter(is_beside).any(|autoscaler| {
+            let target = &autoscaler["spec"]["targetRef"];
+            target["kind"] == kind.to_string() && target["name"] == metadata["name"]
+        });
+        let labels = first_pod_labels(kind, workload);
+        let covers = |budget: &Value| {
+            LabelSelector::deserialize(&budget["spec"]["selector"])
+                .is_ok_and(|selector| selector.compile().matches(&labels))
+        };
+        is_scaled && !self.budgets.iter().filter(is_beside).any(covers)
+    }
+}
+
+/// Of a leader, where there are groups.
+fn first_pod_labels(kind: Kind, workload: &Value) -> StringMap {
+    let pods = maker(kind, workload)
+        .map(|(child, path)| child.pod_templates(&at(workload, &path)["spec"]))
+        .unwrap_or_default();
+    let labels =
+        pods.last().and_then(|(_, pod)| StringMap::deserialize(&pod["metadata"]["labels"]).ok());
+    let mut labels = labels.unwrap_or_default();
+    if kind == Kind::LeaderWorkerSet {
+        labels.insert(keys::NAME.into(), text(&workload["metadata"]["name"]).into());
+        labels.insert(keys::WORKER_INDEX.into(), "0".into());
+    }
+    labels
+}
+
+impl Report {
+    fn check_definition(&mut self, kind: Kind, definition: &Value) {
+        let name = kind.definition_name();
+        if definition["spec"]["conversion"]["strategy"] == "Webhook" {
+            self.leftovers.push(format!("{name} converts through upstream's webhook: set spec.conversion to {{strategy: None}}"));
+        }
+        let release = definition["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str();
+        if let Some(release) =
+            release.filter(|_| crd::pruned_status_field(kind, definition).is_some())
+        {
+            self.warnings.push(format!(
+                "{name} belongs to the Helm release {release}: uninstalling that can delete it and every workload, and tidegate's install needs --take-ownership"
+            ));
+        }
+    }
+
+    fn check_workload(&mut self, kind: Kind, workload: &Value, neighbours: &Neighbours) {
+        if Custody::of(&workload["status"]) == Custody::Tidegate {
+            return;
+        }
+        let name = format!(
+            "{} in {}",
+            Target::of(kind, workload),
+            text(&workload["metadata"]["namespace"])
+        );
+        let errors = admission::validate(kind, workload, Some(workload)).errors;
+        self.unsupported.extend(errors.iter().map(|error| format!("{name}: {error}")));
+        if neighbours.may_evict_all(kind, workload) {
+            self.warnings.push(format!(
+                "{name} has a VPA and no disruption budget, so every replica may be evicted at once"
+            ));
+        }
+        if plan::limits(kind, workload)
+            .is_some_and(|limits| limits.replicas == 1 && limits.max_surge > 0)
+        {
+            self.warnings.push(format!("{name} has one replica and surges, so a full cluster would hold its rollout: see surgeFirstTimeoutSeconds"));
+        }
+        if errors.is_empty() {
+            self.adopted.push(name);
+        }
+    }
+
+    async fn check_webhooks(&mut self, cluster: &Cluster) -> Result<()> {
+        for resource in
+            [builtin::<MutatingWebhookConfiguration>(), builtin::<ValidatingWebhookConfiguration>()]
+        {
+            for configuration in all(cluster, &resource).await? {
+                let calls_upstream = |webhook: &Value| {
+                    UPSTREAM_WEBHOOKS.iter().any(|service| {
+                        text(&webhook["clientConfig"]["service"]["name"]).ends_with(service)
+                    })
+                };
+                if items(&configuration["webhooks"]).iter().any(calls_upstream) {
+                    let name = text(&configuration["metadata"]["name"]);
+                    self.leftovers.push(format!(
+                        "{} {name} calls upstream, and refuses writes once that is down: delete it",
+                        resource.kind
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_other_kinds(&mut self, cluster: &Cluster, definitions: &[Value]) {
+        for spec in definitions.iter().map(|definition| &definition["spec"]) {
+            let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
+            let is_kruises = ["apps.kruise.io", "policy.kruise.io"].contains(&group);
+            if !is_kruises || kind.parse::<Kind>().is_ok() || INTERNAL_KINDS.contains(&kind) {
+                continue;
+            }
+            let stored = items(&spec["versions"]).iter().find(|version| version["storage"] == true);
+            let version = stored.map_or("", |version| text(&version["name"]));
+            let resource = ApiResource::from_gvk_with_plural(
+                &GroupVersionKind::gvk(group, version, kind),
+                text(&spec["names"]["plural"]),
+            );
+            match all(cluster, &resource).await {
+                Ok(objects) => self.losing_their_operator.extend(objects.iter().map(|object| {
+                    let place = object["metadata"]["namespace"]
+                        .as_str()
+                        .map(|namespace| format!(" in {namespace}"));
+                    format!(
+                        "{kind} {}{}",
+                        text(&object["metadata"]["name"]),
+                        place.unwrap_or_default()
+                    )
+                })),
+                Err(error) => self.warnings.push(format!("{kind} cannot be listed: {error}")),
+            }
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sections = [
+            ("Would be adopted", &self.adopted),
+            ("In the way", &self.obstacles),
+            ("Not supported", &self.unsupported),
+            ("Left over from upstream", &self.leftovers),
+            ("Would lose their operator", &self.losing_their_operator),
+            ("Worth a look", &self.warnings),
+        ];
+        for (title, lines) in sections {
+            writeln!(
+                f,
+                "{}{}",
+                paint(STRONG, title),
+                if lines.is_empty() { ": nothing" } else { "" }
+            )?;
+            lines.iter().try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
+        }
+        Ok(())
+    }
+}

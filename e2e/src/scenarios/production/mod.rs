@@ -1,0 +1,14 @@
+//! What a platform team leans on: failover, upgrades, limits, and bad input.
+
+mod bad_input;
+mod installs;
+mod tenants;
+
+use crate::Scenario;
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    [bad_input::scenarios(), installs::scenarios(), tenants::scenarios()]
+        .into_iter()
+        .flatten()
+        .collect()
+}

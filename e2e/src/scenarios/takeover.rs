@@ -1,3 +1,0 @@
-pub(super) fn scenarios() -> Vec<crate::Scenario> {
-    vec![]
-}

@@ -1,0 +1,123 @@
+//! Stands in for the upstream operators: their Leases, and the objects that they leave.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use kube::api::{Patch, PatchParams};
+use serde_json::{Value, from_value, json};
+use tidegate_testbed::{manifest::items, repository};
+
+use crate::Stage;
+use crate::scenarios::checks::{has_field, text};
+
+const LEASES: [&str; 2] = ["b8b2488c.x-k8s.io", "kruise-manager"];
+
+/// Returns once tidegate has seen the Leases, and so leaves new workloads alone.
+pub async fn start(stage: &Stage) -> Result<()> {
+    stage.testbed()?.operator().stop().await?;
+    for name in LEASES {
+        let now = k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime(jiff::Timestamp::now());
+        let spec =
+            json!({ "holderIdentity": "upstream", "leaseDurationSeconds": 300, "renewTime": now });
+        stage.apply(&json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": { "name": name }, "spec": spec })).await?;
+    }
+    stage.testbed()?.operator().start().await
+}
+
+pub async fn stop(stage: &Stage) -> Result<()> {
+    stage.kubectl(&[&["delete", "lease"], &LEASES[..]].concat()).await.map(drop)
+}
+
+/// The workload comes first.
+pub fn objects(kind: &str) -> Result<Vec<Value>> {
+    let lines =
+        std::fs::read_to_string(repository().join(format!("e2e/upstream/{kind}.objects.jsonl")))?;
+    Ok(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+}
+
+/// Dependents are made first and without owners, so that no controller makes any of its own.
+pub async fn load(stage: &Stage, objects: &[Value]) -> Result<()> {
+    let mut uids = HashMap::new();
+    let is_made_by_replica_set =
+        |object: &Value| object["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet";
+    let objects = Vec::from_iter(objects.iter().filter(|object| !is_made_by_replica_set(object)));
+    for &object in objects.iter().rev() {
+        let stored = stage
+            .api_of(object)?
+            .create(&Default::default(), &from_value(portable(object))?)
+            .await?;
+        uids.insert(text(object, "/metadata/uid"), stored.metadata.uid);
+    }
+    for &object in &objects {
+        let (api, name) = (stage.api_of(object)?, text(object, "/metadata/name"));
+        let mut owners = items(&object["metadata"]["ownerReferences"]).to_vec();
+        for owner in &mut owners {
+            owner["uid"] = json!(uids.get(text(owner, "/uid")).context("an unknown owner")?);
+        }
+        let owned = Patch::Merge(json!({ "metadata": { "ownerReferences": owners } }));
+        api.patch(name, &PatchParams::default(), &owned).await?;
+
+        let open = |gate: &Value| json!({ "type": gate["conditionType"], "status": "True" });
+        let gates = Vec::from_iter(items(&object["spec"]["readinessGates"]).iter().map(open));
+        if !gates.is_empty() {
+            let patch = Patch::Strategic(json!({ "status": { "conditions": gates } }));
+            api.patch_status(name, &PatchParams::default(), &patch).await?;
+        }
+    }
+    let workload = objects.first().context("no workload")?;
+    let (kind, name) = (text(workload, "/kind"), text(workload, "/metadata/name"));
+    let status = Patch::Merge(json!({ "status": workload["status"] }));
+    stage.api_of(workload)?.patch_status(name, &PatchParams::default(), &status).await?;
+    has_field(stage, (kind, name), "/status/rollout/reason", "LeftToUpstream").await
+}
+
+/// Without what ties it to the cluster that it came from.
+fn portable(object: &Value) -> Value {
+    let mut object = object.clone();
+    if object["kind"] == "PersistentVolumeClaim" {
+        object["metadata"]["annotations"] = json!({});
+    }
+    let local = [
+        ("metadata", &["namespace", "uid", "ownerReferences"][..]),
+        ("spec", &["nodeName", "volumeName", "storageClassName"]),
+    ];
+    for (part, fields) in local {
+        if let Some(part) = object.get_mut(part).and_then(Value::as_object_mut) {
+            part.retain(|field, _| !fields.contains(&field.as_str()));
+        }
+    }
+    object
+}
+
+/// The same objects in the middle of a rollout to v2: the pods whose names start with `updated`
+/// are on it, and a partition keeps the others.
+pub fn half_rolled(
+    objects: &[Value],
+    hash: &str,
+    updated: &str,
+    partition: &str,
+) -> Result<Vec<Value>> {
+    let on_v2 = |object: &Value| -> Result<Value> {
+        Ok(serde_json::from_str(
+            &object.to_string().replace("app:v1", "app:v2").replace(hash, "5c4d"),
+        )?)
+    };
+    let mut all = Vec::new();
+    for (position, object) in objects.iter().enumerate() {
+        let name = text(object, "/metadata/name");
+        if position == 0 {
+            let mut workload = on_v2(object)?;
+            *workload.pointer_mut(partition).context("no partition")? = 1.into();
+            all.push(workload);
+        } else if object["kind"] == "Pod" && name.starts_with(updated) {
+            all.push(on_v2(object)?);
+        } else if object["kind"] == "ControllerRevision" && name.contains(hash) {
+            let mut second = on_v2(object)?;
+            (second["revision"], second["metadata"]["uid"]) = (2.into(), "second".into());
+            all.extend([object.clone(), second]);
+        } else {
+            all.push(object.clone());
+        }
+    }
+    Ok(all)
+}
