@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use kube::api::{Patch, PatchParams};
-use serde_json::{Value, from_value, json};
+use kube::core::Request;
+use serde_json::{Value, json};
 use tidegate_testbed::{manifest::items, repository};
 
 use crate::Stage;
@@ -42,11 +43,7 @@ pub async fn load(stage: &Stage, objects: &[Value]) -> Result<()> {
         |object: &Value| object["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet";
     let objects = Vec::from_iter(objects.iter().filter(|object| !is_made_by_replica_set(object)));
     for &object in objects.iter().rev() {
-        let stored = stage
-            .api_of(object)?
-            .create(&Default::default(), &from_value(portable(object))?)
-            .await?;
-        uids.insert(text(object, "/metadata/uid"), stored.metadata.uid);
+        uids.insert(text(object, "/metadata/uid"), create(stage, &portable(object)).await?);
     }
     for &object in &objects {
         let (api, name) = (stage.api_of(object)?, text(object, "/metadata/name"));
@@ -69,6 +66,15 @@ pub async fn load(stage: &Stage, objects: &[Value]) -> Result<()> {
     let status = Patch::Merge(json!({ "status": workload["status"] }));
     stage.api_of(workload)?.patch_status(name, &PatchParams::default(), &status).await?;
     has_field(stage, (kind, name), "/status/rollout/reason", "LeftToUpstream").await
+}
+
+/// Encoded as Go does it, or a revision could never be patched. Returns its UID.
+async fn create(stage: &Stage, object: &Value) -> Result<String> {
+    let body =
+        object.to_string().replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+    let request = Request::new(stage.api_of(object)?.resource_url())
+        .create(&Default::default(), body.into())?;
+    Ok(text(&stage.client().request(request).await?, "/metadata/uid").into())
 }
 
 /// Without what ties it to the cluster that it came from.
