@@ -1,6 +1,7 @@
 //! One pass over one workload: observe, decide, report, act.
 
 use std::{
+    mem,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -31,8 +32,8 @@ use crate::{
     workload::{Identity, Stored},
 };
 
-/// A status that only reports progress is stored no more often than this.
-const STATUS_INTERVAL: Duration = Duration::from_secs(1);
+/// Events, and a status that only reports progress, are stored no more often than this.
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 /// Deciding takes time by the pod, and so does the number of changes that call for it. A workload
 /// rests this many times as long as it took, so that its cost does not grow with the square.
 const REST_FACTOR: u32 = 9;
@@ -101,6 +102,8 @@ pub enum Next {
 pub struct Notes {
     failures: Failures,
     status_stored: Timestamp,
+    untold: Vec<Event>,
+    told: Timestamp,
     /// How long to wait before the next pass, whatever happens.
     pub rest: Option<Duration>,
 }
@@ -134,43 +137,61 @@ impl<R: Reconciler> Controller<R> {
             return Self::leave_alone(&actor, stored, &obstacle).await;
         }
         let started = Timestamp::now();
-        let (Decision { mut status, steps, mut events, capacity }, alarm) =
-            self.decide(stored, notes).await?;
-        let (failures, clock) = (&mut notes.failures, Clock::at(started));
-        let forgot_failures = failures.keep_only(&steps);
-
-        *status.observed_generation() = stored.identity.generation;
-        let mut before = stored.status.clone();
-        rollout::tell_of_failures(status.rollout(), failures);
-        rollout::keep_time(before.rollout(), status.rollout(), capacity.as_ref(), &clock);
-        status::set_rolled_out(&mut before, &mut status, &clock);
-        let is_due = status != before
-            && (status::is_urgent(&mut before, &mut status)
-                || clock.has_passed(STATUS_INTERVAL, notes.status_stored));
-        if is_due {
-            events.extend(rollout::news(before.rollout(), status.rollout()));
-            match Self::store_status(&actor, stored, &status).await {
+        let clock = Clock::at(started);
+        let (mut decision, alarm) = self.decide(stored, notes).await?;
+        let forgot_failures = notes.failures.keep_only(&decision.steps);
+        if Self::complete_status(stored, &mut decision, notes, &clock) {
+            match Self::store_status(&actor, stored, &decision.status).await {
                 Err(error) if error.is_stale() => return Ok(Next::Now),
                 outcome => outcome?,
             }
             notes.status_stored = started;
-        } else {
-            events.clear();
         }
 
+        let Decision { mut status, steps, mut events, capacity } = decision;
         if adopts(&steps) && !self.still_exists(stored).await? {
             return Ok(Next::OnChange);
         }
-        let outcome = actor.take(&steps, failures).await;
+        let outcome = actor.take(&steps, &mut notes.failures).await;
         events.extend(outcome.events);
         series.record(status.rollout(), capacity, &events);
-        event::publish(&self.cluster, &stored.identity, events).await;
+        notes.untold.extend(events);
+        let is_at_rest = !status.rollout().verdict.is_passing();
+        if !notes.untold.is_empty() && (is_at_rest || clock.has_passed(REPORT_INTERVAL, notes.told))
+        {
+            notes.told = started;
+            event::publish(&self.cluster, &stored.identity, mem::take(&mut notes.untold)).await;
+        }
 
-        Ok(match [alarm, clock.alarm(), failures.next_retry(started)].into_iter().flatten().min() {
+        let alarms = [alarm, clock.alarm(), notes.failures.next_retry(started)];
+        Ok(match alarms.into_iter().flatten().min() {
             _ if outcome.setback || forgot_failures => Next::Now,
             Some(moment) => Next::At(moment),
             None => Next::OnChange,
         })
+    }
+
+    /// Adds what every kind's status has, and returns whether it is to be stored now.
+    fn complete_status(
+        stored: &Stored<R>,
+        decision: &mut Decision<R::Status>,
+        notes: &Notes,
+        clock: &Clock,
+    ) -> bool {
+        let Decision { status, events, capacity, .. } = decision;
+        let before = &mut stored.status.clone();
+        *status.observed_generation() = stored.identity.generation;
+        rollout::tell_of_failures(status.rollout(), &notes.failures);
+        rollout::keep_time(before.rollout(), status.rollout(), capacity.as_ref(), clock);
+        status::set_rolled_out(before, status, clock);
+
+        let is_due = status != before
+            && (status::is_urgent(before, status)
+                || clock.has_passed(REPORT_INTERVAL, notes.status_stored));
+        events.extend(rollout::news(before.rollout(), status.rollout()));
+        // They tell how the status changed, so the pass that stores it finds them again.
+        events.retain(|_| is_due);
+        is_due
     }
 
     /// The decision, and the moment at which the mere passing of time may change it.

@@ -84,3 +84,37 @@ pub fn told(steps: &[Step]) -> Vec<String> {
     };
     steps.iter().map(tell).collect()
 }
+
+/// Compares with `golden/NAME.json`, which holds what releases have stored in clusters, and returns
+/// that. A difference may restart every pod on an upgrade, so no command writes these files anew.
+pub fn golden(name: &str, stored: Value) -> Value {
+    let path = format!("{}/golden/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    let pinned: Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    assert_eq!(json_patch::diff(&pinned, &stored).0, []);
+    pinned
+}
+
+/// A pod template with something of everything that is normalised or escaped.
+pub const RICH_POD: &str = "{
+    metadata: { labels: { app: web }, annotations: { note: 'a && b' } },
+    spec: { containers: [{
+        name: app, image: 'app:v1', ports: [{ containerPort: 80 }], newerField: true,
+        resources: { requests: { cpu: 0.5 }, limits: { nvidia.com/gpu: 8 } }
+    }] }
+}";
+pub const CLAIMS: &str =
+    "[{ metadata: { name: data }, spec: { resources: { requests: { storage: 1Gi } } } }]";
+
+/// Everything that these steps would create.
+pub fn all_created(steps: &[Step]) -> Vec<Value> {
+    let writes = steps.iter().flat_map(|step| step.before.iter().chain([&step.write]));
+    let created = writes.filter_map(|write| match &write.verb {
+        Verb::Create(object) | Verb::Ensure(object) => Some(object.clone()),
+        _ => None,
+    });
+    created.collect()
+}
+
+pub fn of_kind<'a>(objects: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    tidegate_api::template::items(objects).iter().filter(move |object| object["kind"] == kind)
+}

@@ -31,7 +31,7 @@ pub fn check_claims(path: &str, claims: &[Template], findings: &mut Findings) {
     for (index, claim) in claims.iter().enumerate() {
         let path = format!("{path}[{index}]");
         check_types::<PersistentVolumeClaimTemplate>(&path, &claim.to_value(), findings);
-        if !names::is_dns_label(claim.name()) || !seen.insert(claim.name()) {
+        if !names::is_dns_label(&claim.name()) || !seen.insert(claim.name()) {
             let message = "must be unique, and of lower-case letters, digits and '-'";
             findings.refuse(format!("{path}.metadata.name"), message);
         }

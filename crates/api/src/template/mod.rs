@@ -17,28 +17,57 @@ pub use meaning::{first_difference, meaning};
 use crate::StringMap;
 
 /// A JSON object with `metadata` and `spec`, or a part of one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Template(Map<String, Value>);
+///
+/// It is held as text with sorted keys, which takes a fraction of the memory of a tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Map<String, Value>", into = "Value")]
+pub struct Template(Box<str>);
+
+impl From<Map<String, Value>> for Template {
+    fn from(fields: Map<String, Value>) -> Self {
+        Self(Value::Object(fields).to_string().into())
+    }
+}
+
+impl From<Template> for Value {
+    fn from(template: Template) -> Self {
+        template.to_value()
+    }
+}
+
+impl Default for Template {
+    fn default() -> Self {
+        Map::new().into()
+    }
+}
+
+/// One field of a template, read without building the others.
+#[derive(Default, Deserialize)]
+struct MetadataOnly {
+    #[serde(default)]
+    metadata: Value,
+}
 
 impl Template {
+    /// Always an object.
     pub fn to_value(&self) -> Value {
-        Value::Object(self.0.clone())
+        Value::Object(self.fields())
     }
 
-    pub fn name(&self) -> &str {
-        self.metadata("name").as_str().unwrap_or_default()
+    pub fn name(&self) -> String {
+        self.metadata()["name"].as_str().unwrap_or_default().into()
     }
 
     pub fn labels(&self) -> StringMap {
-        strings(self.metadata("labels"))
+        strings(&self.metadata()["labels"])
     }
 
     pub fn annotations(&self) -> StringMap {
-        strings(self.metadata("annotations"))
+        strings(&self.metadata()["annotations"])
     }
 
     pub fn finalizers(&self) -> Vec<String> {
-        items(self.metadata("finalizers"))
+        items(&self.metadata()["finalizers"])
             .iter()
             .filter_map(Value::as_str)
             .map(Into::into)
@@ -47,7 +76,7 @@ impl Template {
 
     /// A copy of the spec. It is always an object, so indexing it mutably cannot panic.
     pub fn spec(&self) -> Value {
-        self.0.get("spec").filter(|spec| spec.is_object()).cloned().unwrap_or_else(|| json!({}))
+        self.fields().remove("spec").filter(Value::is_object).unwrap_or_else(|| json!({}))
     }
 
     /// This pod template with a volume for each claim template, in place of any of that name.
@@ -72,9 +101,9 @@ impl Template {
     }
 
     pub fn with_spec(&self, spec: Value) -> Self {
-        let mut template = self.clone();
-        template.0.insert("spec".into(), spec);
-        template
+        let mut fields = self.fields();
+        fields.insert("spec".into(), spec);
+        fields.into()
     }
 
     /// The name of the claim that this claim template gives `pod`.
@@ -82,8 +111,12 @@ impl Template {
         format!("{}-{pod}", self.name())
     }
 
-    fn metadata(&self, field: &str) -> &Value {
-        self.0.get("metadata").map_or(&Value::Null, |metadata| &metadata[field])
+    fn fields(&self) -> Map<String, Value> {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
+
+    fn metadata(&self) -> Value {
+        serde_json::from_str::<MetadataOnly>(&self.0).unwrap_or_default().metadata
     }
 }
 

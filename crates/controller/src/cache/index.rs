@@ -76,8 +76,16 @@ impl<T> Index<T> {
                 self.objects.remove(home);
             }
         }
-        if let Some((home, object)) = now {
-            self.objects.entry(home.clone()).or_default().insert(id.name.clone(), object);
+        if let Some((home, mut object)) = now {
+            let siblings = self.objects.entry(home.clone()).or_default();
+            // Owners are much of a record, and those of a leader and a worker are all that there are.
+            let mut owners = siblings.values().take(2).map(|sibling| &sibling.meta.owners);
+            if let Some(new) = Arc::get_mut(&mut object)
+                && let Some(same) = owners.find(|owners| **owners == new.meta.owners)
+            {
+                new.meta.owners = same.clone();
+            }
+            siblings.insert(id.name.clone(), object);
             self.homes.insert(id, home.clone());
             touched.push(home);
             touched.dedup();

@@ -19,7 +19,7 @@ pub use object::{Cached, Key, Meta, Record, Tie, Version, annotation, controller
 pub use scope::Scope;
 pub use watches::{Ledger, Watches};
 
-use crate::cluster::{ApiError, Cluster, PAGE_SIZE, Resource};
+use crate::cluster::{ApiError, Cluster, Listed, PAGE_SIZE, Resource};
 
 const WATCH_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -61,7 +61,7 @@ impl<T: Record> Cache<T> {
         let mut actual = ByName::new();
         loop {
             let page = self.cluster.list(self.resource, &key.namespace, &query).await?;
-            let own = page.items.iter().filter_map(|object| self.file(object));
+            let own = page.items.iter().filter_map(|Listed(object)| self.file(object));
             for (_, object) in own.filter(|(home, _)| home == key) {
                 actual.insert(object.meta.name.clone(), object);
             }

@@ -1,4 +1,4 @@
-use std::{fmt, ops::Deref};
+use std::{fmt, ops::Deref, sync::Arc};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -57,7 +57,7 @@ pub struct Meta {
     pub created: Timestamp,
     /// When a terminating object's grace period ends.
     pub deleted: Option<Timestamp>,
-    pub owners: Vec<OwnerReference>,
+    pub owners: Arc<[OwnerReference]>,
 }
 
 /// How an object stands to a would-be controller.
@@ -76,7 +76,7 @@ impl Meta {
             version: Version::read(metadata.resource_version.as_deref()),
             created: metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             deleted: metadata.deletion_timestamp.as_ref().map(|time| time.0),
-            owners: metadata.owner_references.clone().unwrap_or_default(),
+            owners: metadata.owner_references.as_deref().unwrap_or_default().into(),
         }
     }
 

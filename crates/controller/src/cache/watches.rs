@@ -17,7 +17,7 @@ use tokio::{
 use tracing::warn;
 
 use super::{Cache, Cached, Expectation, Index, Key, Record, Scope, identify};
-use crate::cluster::{Cluster, PAGE_SIZE, Resource};
+use crate::cluster::{Cluster, Listed, PAGE_SIZE, Resource};
 
 /// The running watches. Each change wakes the workload that it belongs to.
 pub struct Watches {
@@ -121,7 +121,7 @@ impl<T: Record> Cache<T> {
             let mut touched = Vec::new();
             match event {
                 Ok(Event::Init) => listing = Index::default(),
-                Ok(Event::InitApply(object)) => {
+                Ok(Event::InitApply(Listed(object))) => {
                     drop(update(&mut listing, &object, self.file(&object)))
                 }
                 Ok(Event::InitDone) => {
@@ -134,11 +134,11 @@ impl<T: Record> Cache<T> {
                         .with_label_values(&[self.resource.api().plural])
                         .inc();
                 }
-                Ok(Event::Apply(object)) => {
+                Ok(Event::Apply(Listed(object))) => {
                     let filed = self.file(&object);
                     self.index.send_modify(|index| touched = update(index, &object, filed));
                 }
-                Ok(Event::Delete(object)) => {
+                Ok(Event::Delete(Listed(object))) => {
                     self.index.send_modify(|index| touched = update(index, &object, None));
                 }
                 Err(error) => {

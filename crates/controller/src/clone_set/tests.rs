@@ -1,1 +1,107 @@
+//! Passes that a cluster would take minutes to show, or could not be made to.
 
+use serde_json::{Value, json};
+use tidegate_api::{
+    clone_set::{CloneSetStatus, keys},
+    status::Verdict,
+};
+
+use super::{CloneSets, World};
+use crate::{
+    reconcile::Decision,
+    testing::{CLAIMS, RICH_POD, all_created, at, decide, golden, of_kind, told, view, with, yaml},
+};
+
+fn web(patch: &str) -> Value {
+    let spec = format!(
+        "{{ selector: {{ matchLabels: {{ app: web }} }}, template: {RICH_POD}, volumeClaimTemplates: {CLAIMS} }}"
+    );
+    with(json!({ "metadata": { "name": "web" }, "spec": yaml(&spec) }), patch)
+}
+
+const IN_PLACE: &str = "spec: { updateStrategy: { type: InPlaceIfPossible } }";
+
+/// What a first pass makes, with the instance id `abcde`.
+fn made_for(set: &Value) -> Value {
+    let objects = json!(all_created(&decide::<CloneSets>(set, &World::default(), at(0)).steps));
+    let pod = of_kind(&objects, "Pod").next().unwrap();
+    let id = pod["metadata"]["labels"][keys::INSTANCE_ID].as_str().unwrap();
+    serde_json::from_str(&objects.to_string().replace(id, "abcde")).unwrap()
+}
+
+/// A pass over `objects`, whose pod is ready but for `patch`.
+fn pass(set: &Value, objects: &Value, patch: &str, now: i64) -> Decision<CloneSetStatus> {
+    let ready = "{ spec: { nodeName: node }, status: { phase: Running, conditions: [
+        { type: Ready, status: 'True' }, { type: InPlaceUpdateReady, status: 'True' }
+    ] } }";
+    let pods =
+        Vec::from_iter(of_kind(objects, "Pod").map(|pod| with(with(pod.clone(), ready), patch)));
+    let world = World {
+        pods: view(&pods),
+        revisions: view(of_kind(objects, "ControllerRevision")),
+        claims: view(of_kind(objects, "PersistentVolumeClaim")),
+        ..World::default()
+    };
+    decide::<CloneSets>(set, &world, at(now))
+}
+
+#[test]
+fn what_a_release_stored_is_still_made_and_still_at_rest() {
+    let mut set = web(IN_PLACE);
+    let objects = made_for(&set);
+    let status = pass(&set, &objects, "{}", 0).status;
+    let pinned = golden("cloneset", json!({ "objects": objects, "status": status }));
+
+    set["status"] = pinned["status"].clone();
+    let decision = pass(&set, &pinned["objects"], "{}", 3600);
+    assert_eq!((told(&decision.steps), decision.status), (vec![], status));
+}
+
+#[test]
+fn a_pod_that_keeps_failing_lives_twice_as_long_each_round() {
+    let objects = made_for(&web("{}"));
+    for (rounds, life) in [(0, 2), (1, 4), (2, 8), (20, 300)] {
+        let mut set = web("{}");
+        set["status"] = json!({ "podFailures": { "rounds": rounds, "time": at(0) } });
+        let deletes = |now| {
+            let steps = pass(&set, &objects, "status: { phase: Failed }", now).steps;
+            told(&steps).contains(&"delete Pod web-abcde".into())
+        };
+        assert!(!deletes(life - 1) && deletes(life), "after {rounds} rounds");
+    }
+}
+
+#[test]
+fn a_resize_that_is_deferred_for_two_minutes_gives_way_to_a_new_pod() {
+    let set = web(IN_PLACE);
+    let deferred = r#"{
+        metadata: { annotations: { tidegate.dev/in-place-update: '{"resized":true}' } },
+        status: { conditions: [
+            { type: Ready, status: 'True' }, { type: InPlaceUpdateReady, status: 'True' },
+            { type: PodResizePending, status: 'True', reason: Deferred, lastTransitionTime: '1970-01-01T00:00:00Z' }
+        ] }
+    }"#;
+    let waiting = pass(&set, &made_for(&set), deferred, 119);
+    assert_eq!((waiting.status.rollout.verdict, told(&waiting.steps)), (Verdict::Waiting, vec![]));
+    assert_eq!(told(&pass(&set, &made_for(&set), deferred, 120).steps), ["delete Pod web-abcde"]);
+}
+
+#[test]
+fn a_pod_that_upstream_left_half_updated_is_recreated_and_keeps_its_claim() {
+    let set = web(IN_PLACE);
+    let parked =
+        format!("metadata: {{ annotations: {{ {}: '{{}}' }} }}", keys::UPSTREAM_UPDATE_GRACE);
+    let steps = pass(&set, &made_for(&set), &parked, 0).steps;
+    assert_eq!(told(&steps), ["delete Pod web-abcde"]);
+    assert_eq!(steps[0].before, []);
+}
+
+#[test]
+fn a_pod_that_stops_matching_is_released_and_replaced() {
+    let set = web("spec: { volumeClaimTemplates: null }");
+    let steps = told(&pass(&set, &made_for(&set), "metadata: { labels: { app: other } }", 0).steps);
+    assert!(
+        matches!(&steps[..], [new, old] if new.starts_with("create Pod") && old == "patch Pod web-abcde"),
+        "{steps:?}"
+    );
+}

@@ -1,5 +1,6 @@
 //! Requests to the API server: bounded in number and in time, and counted.
 
+mod listed;
 mod resource;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
@@ -12,7 +13,7 @@ use kube::{
         PropagationPolicy,
     },
     client::Body,
-    core::{DynamicObject, ObjectList, Status},
+    core::{ObjectList, Status},
 };
 use parking_lot::Mutex;
 use serde::{
@@ -26,7 +27,7 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
-pub use self::resource::Resource;
+pub use self::{listed::Listed, resource::Resource};
 use crate::{cache::Version, encode::encode_as_go, metrics::Metrics};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -101,7 +102,7 @@ impl Cluster {
         Self { namespace: Some(namespace.into()), ..self.clone() }
     }
 
-    pub fn watchable(&self, resource: Resource) -> Api<DynamicObject> {
+    pub fn watchable(&self, resource: Resource) -> Api<Listed> {
         match &self.namespace {
             Some(namespace) => {
                 Api::namespaced_with(self.client.clone(), namespace, &resource.api())
@@ -142,7 +143,7 @@ impl Cluster {
         resource: Resource,
         namespace: &str,
         params: &ListParams,
-    ) -> Result<ObjectList<DynamicObject>, ApiError> {
+    ) -> Result<ObjectList<Listed>, ApiError> {
         self.send("list", resource.request(Some(namespace)).list(params)).await
     }
 

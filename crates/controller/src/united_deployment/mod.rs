@@ -12,6 +12,8 @@ mod decide;
 mod member;
 mod room;
 mod status;
+#[cfg(test)]
+mod tests;
 mod unit;
 mod verdict;
 mod write;

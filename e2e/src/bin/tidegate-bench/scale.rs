@@ -58,8 +58,11 @@ async fn many_workloads(lab: &Lab, pods: usize) -> Result<()> {
         name if n.is_multiple_of(2) => groups(&name, 2, 5, parked()),
         name => clones(&name, 10, parked()),
     };
-    let seconds =
-        lab.room().await?.time_creation(&Vec::from_iter((0..workloads).map(load)), pods).await?;
+    // The EndpointSlice controller matches every pod with every Service of its namespace.
+    let mut seconds = 0.0;
+    for neighbours in Vec::from_iter((0..workloads).map(load)).chunks(100) {
+        seconds += lab.room().await?.time_creation(neighbours, neighbours.len() * 10).await?;
+    }
     row(format!("Create {pods} pods in {workloads} workloads"), format!("{seconds:.1} s"));
 
     let latencies = latencies(&lab.room().await?).await?;

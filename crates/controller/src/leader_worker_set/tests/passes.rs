@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     step::Verb,
-    testing::{at, created, decide, told, view, with},
+    testing::{CLAIMS, RICH_POD, at, created, decide, golden, told, view, with},
 };
 
 /// A set and its objects. A pass is carried out at once, and every new pod is ready.
@@ -207,4 +207,16 @@ fn a_huge_set_is_started_in_a_bounded_batch() {
     let steps = decide::<LeaderWorkerSets>(&set, &World::default(), at(0)).steps;
     assert_eq!(created(&steps, "Pod").len(), 500);
     assert_eq!(created(&steps, "WorkerSet")[0]["spec"]["replicas"], 1_999_000_000);
+}
+
+#[test]
+fn what_a_release_stored_is_still_made_and_still_at_rest() {
+    let template = format!("{{ workerTemplate: {RICH_POD}, volumeClaimTemplates: {CLAIMS} }}");
+    let mut fake = Fake::at_rest(llm(&format!("spec: {{ leaderWorkerTemplate: {template} }}")));
+    let pinned =
+        golden("leaderworkerset", json!({ "objects": fake.objects, "status": fake.status }));
+
+    fake.objects = serde_json::from_value(pinned["objects"].clone()).unwrap();
+    fake.status = serde_json::from_value(pinned["status"].clone()).unwrap();
+    assert_eq!(fake.pass(), [""; 0]);
 }

@@ -1,0 +1,206 @@
+//! The commands that need no cluster, as a user runs them.
+#![cfg(test)]
+
+use std::{
+    fs,
+    io::Write,
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+
+const GROUPS: &str = include_str!("../../../examples/groups.yaml");
+const IN_PLACE: &str = include_str!("../../../examples/in-place.yaml");
+const SUBSETS: &str = include_str!("../../../examples/subsets-of-clonesets.yaml");
+
+/// The exit code, and all that was printed.
+fn run(args: &[&str], input: impl AsRef<[u8]>) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-tidegate"));
+    command
+        .env_clear()
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // It stops reading at its limit.
+    _ = child.stdin.take().unwrap().write_all(input.as_ref());
+    let output = child.wait_with_output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+fn plan_with(flags: &[&str], old: &str, new: impl AsRef<[u8]>) -> (i32, String) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, old).unwrap();
+    run(&[&["plan", "-f", "-", "--from", file.path().to_str().unwrap()], flags].concat(), new)
+}
+
+fn plan(old: &str, new: impl AsRef<[u8]>) -> Value {
+    let (code, printed) = plan_with(&["-o", "json"], old, new);
+    assert_eq!(code, 0, "{printed}");
+    serde_json::from_str::<Value>(&printed).unwrap()["items"][0].take()
+}
+
+fn lint(input: impl AsRef<[u8]>) -> (i32, String) {
+    run(&["lint", "-f", "-"], input)
+}
+
+fn on_v2(manifest: &str) -> String {
+    manifest.replace("app:v1", "app:v2")
+}
+
+#[test]
+fn a_preview_has_every_figure() {
+    let old = include_str!("../../../examples/vllm.yaml");
+    let expected = json!({
+        "workload": "lws/vllm",
+        "exists": true,
+        "unit": "group",
+        "replicas": 1,
+        "changes": [{
+            "subset": null,
+            "method": "Recreate",
+            "field": "spec.leaderWorkerTemplate.size",
+            "obstacle": null,
+        }],
+        "start": { "old": 1, "new": 0, "starting": 0 },
+        "waves": [
+            { "old": 1, "new": 0, "starting": 1 },
+            { "old": 0, "new": 1, "starting": 1 },
+            { "old": 0, "new": 1, "starting": 0 },
+        ],
+        "lowestServing": 1,
+        "peak": { "units": 2, "requests": { "nvidia.com/gpu": "48" } },
+        "stops": null,
+        "ifNeverReady": { "lowestServing": 1, "serving": 1, "stuck": 1 },
+        "notes": [],
+    });
+    assert_eq!(plan(old, old.replace("size: 2", "size: 3")), expected);
+}
+
+#[test]
+fn it_tells_in_place_from_recreation_and_why() {
+    let change = |new: String| plan(IN_PLACE, new)["changes"][0].take();
+    assert_eq!(change(on_v2(IN_PLACE))["method"], "InPlace");
+    assert_eq!(change(IN_PLACE.replace("cpu: 10m", "cpu: 0.5"))["method"], "InPlaceWithoutRestart");
+    let recreated = change(on_v2(IN_PLACE).replace("path: /ready", "path: /up"));
+    assert_eq!(recreated["method"], "Recreate");
+    assert!(recreated["obstacle"].as_str().unwrap().contains("readinessProbe.httpGet.path"));
+
+    let resized = plan(IN_PLACE, IN_PLACE.replace("cpu: 10m", "cpu: 0.5"));
+    assert_eq!(
+        (&resized["lowestServing"], &resized["peak"]["requests"]["cpu"]),
+        (&json!(3), &json!("1500m"))
+    );
+}
+
+#[test]
+fn a_move_between_subsets_grows_before_it_shrinks() {
+    let moved = plan(SUBSETS, SUBSETS.replace("zone-b", "zone-d"));
+    assert_eq!((&moved["lowestServing"], &moved["peak"]["units"]), (&json!(4), &json!(6)));
+}
+
+#[test]
+fn fail_below_is_a_gate() {
+    assert_eq!(plan_with(&["--fail-below", "1"], GROUPS, on_v2(GROUPS)).0, 0);
+    let (code, printed) = plan_with(&["--fail-below", "2"], GROUPS, on_v2(GROUPS));
+    assert!(code == 1 && printed.contains("only 1 group would serve"), "{printed}");
+}
+
+#[test]
+fn a_file_means_the_same_however_it_was_saved() {
+    let new = on_v2(GROUPS);
+    let as_json: Value = serde_saphyr::from_str(&new).unwrap();
+    let other = json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": "llm" } });
+    let utf16 = format!("\u{feff}{new}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let forms: [Vec<u8>; 6] = [
+        format!("\u{feff}{}", new.replace('\n', "\r\n")).into(),
+        utf16,
+        format!("---\n# nothing\n---\n{other}\n---\n{new}---\n").into(),
+        format!("{as_json:#}").replace("  ", "\t").into(),
+        format!("{other}{as_json}").into(),
+        json!({ "apiVersion": "v1", "kind": "List", "items": [other, as_json] }).to_string().into(),
+    ];
+    for form in forms {
+        assert_eq!(plan(GROUPS, &form), plan(GROUPS, &new), "{}", String::from_utf8_lossy(&form));
+    }
+}
+
+#[test]
+fn octal_modes_anchors_and_bare_quantities_mean_what_they_do_to_kubectl() {
+    let with = |fields: &str| {
+        IN_PLACE.replace("      containers:", &format!("      {fields}\n      containers:"))
+    };
+    let old = with("volumes: [{ name: a, secret: { secretName: a, defaultMode: 288 } }]");
+    let new =
+        with("volumes: [{ name: &n a, secret: { <<: { secretName: *n }, defaultMode: 0440 } }]");
+    assert_eq!(plan(&old, new.replace("cpu: 10m", "cpu: 0.01"))["waves"], json!([]));
+}
+
+#[test]
+fn a_folder_is_read_and_below_it_only_when_asked() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("below")).unwrap();
+    for (name, text) in [("a.yml", GROUPS), ("notes.txt", "{"), ("below/b.yaml", IN_PLACE)] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let path = folder.path().to_str().unwrap();
+    assert_eq!(run(&["lint", "-f", path], ""), (0, "1 workload, 0 errors, 0 warnings\n".into()));
+    assert_eq!(run(&["lint", "-Rf", path], ""), (0, "2 workloads, 0 errors, 0 warnings\n".into()));
+}
+
+#[test]
+fn a_mistake_gets_its_line_and_its_field() {
+    let line_of = |words| IN_PLACE.lines().position(|line| line.contains(words)).unwrap() + 1;
+    let (code, printed) = lint(IN_PLACE.replace("cpu: 10m", "memory: 16GB"));
+    let place = format!(
+        "standard input:{}: error: clone/web: spec.template.spec.containers[0].resources.requests.memory",
+        line_of("cpu: 10m")
+    );
+    assert!(code == 1 && printed.starts_with(&place), "{printed}");
+
+    let (code, printed) = lint(IN_PLACE.replace("periodSeconds: 1", "period: 1"));
+    let place = format!("standard input:{}: warning", line_of("periodSeconds: 1"));
+    assert!(
+        code == 0 && printed.starts_with(&place) && printed.contains("readinessProbe.period:"),
+        "{printed}"
+    );
+
+    let (code, printed) = lint(IN_PLACE.replace("v1alpha1", "v1beta1"));
+    assert!(code == 2 && printed.contains("apps.kruise.io/v1alpha1"), "{printed}");
+}
+
+#[test]
+fn a_strategy_that_permits_downtime_is_warned_of() {
+    assert!(lint(GROUPS.replace("replicas: 2", "replicas: 1")).1.contains("every replica down"));
+}
+
+#[test]
+fn input_beyond_the_limits_is_refused() {
+    let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
+    let laughs = format!("a0: &a0 x\n{}", String::from_iter((1..12).map(level)));
+    for (input, words) in [
+        (" ".repeat(17 << 20), "16 MiB"),
+        ("[".repeat(200) + &"]".repeat(200), "depth"),
+        (laughs, "budget"),
+    ] {
+        let (code, printed) = lint(input);
+        assert!(code == 2 && printed.to_lowercase().contains(&words.to_lowercase()), "{printed}");
+    }
+    let huge = GROUPS.replace("replicas: 2", "replicas: 1000000");
+    assert!(plan_with(&[], GROUPS, huge).1.contains("100000 replicas"));
+}
+
+#[test]
+fn a_manifest_cannot_steer_the_terminal() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-tidegate"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, GROUPS.replace("  replicas: 2", r#"  "\e[2J": 2"#)).unwrap();
+    let output =
+        command.env("CLICOLOR_FORCE", "1").args(["lint", "-f"]).arg(file.path()).output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(printed.contains("\u{1b}[31m") && printed.contains("\u{fffd}[2J"), "{printed}");
+}
