@@ -49,8 +49,8 @@ pub enum Scheduling {
 /// The replicas that each of `subsets` should have.
 ///
 /// - They add up to `total`, stand-ins aside, unless fixed numbers or maximums rule that out.
-/// - A higher total shrinks no subset and a lower one grows none, unless a bound that is a
-///   percentage would be missed by a whole replica.
+/// - A higher total shrinks no subset and a lower one grows none, unless a percentage would be missed
+///   by a whole replica.
 /// - If the current counts keep to the rules, they stay.
 ///
 /// The time that it takes does not depend on the total.

@@ -66,7 +66,12 @@ impl Filling {
 
     /// Grants the minimums, and leaves what is `kept` where it is, as far as the bounds allow.
     fn keep(self, kept: impl Fn(&Vessel) -> u32) -> Self {
-        self.raise(|vessel| vessel.min.down)
+        // Where the minimums cannot all be met, nothing is moved to meet some.
+        let counted = self.vessels.iter().map(|vessel| vessel.min.down.saturating_sub(vessel.count));
+        let is_overbooked = sum(counted) > self.left.into();
+        self.raise(|vessel| kept(vessel).min(vessel.min.down))
+            .raise(|vessel| if is_overbooked { kept(vessel).min(vessel.min.up) } else { 0 })
+            .raise(|vessel| vessel.min.down)
             .raise(|vessel| kept(vessel).min(vessel.min.nearest))
             .raise(|vessel| kept(vessel).min(vessel.max.nearest))
             .raise(|vessel| kept(vessel).min(vessel.max.up.max(vessel.min.up)))
@@ -99,8 +104,13 @@ pub(super) fn in_order(total: u32, subsets: &[Subset]) -> Vec<u32> {
     let keeping = |kept: fn(&Vessel) -> u32| {
         Filling::new(total, subsets).keep(kept).raise(|vessel| vessel.max.nearest)
     };
-    let from_current = keeping(|vessel| vessel.current);
-    if from_current.is_in_order() { from_current.counts() } else { keeping(|_| 0).counts() }
+    // A subset behind one that could take more may keep only its minimum, rounded up.
+    let minimums_first = Filling::new(total, subsets)
+        .keep(|vessel| vessel.current.min(vessel.min.up))
+        .keep(|vessel| vessel.current)
+        .raise(|vessel| vessel.max.nearest);
+    let from_current = [keeping(|vessel| vessel.current), minimums_first];
+    from_current.into_iter().find(Filling::is_in_order).unwrap_or_else(|| keeping(|_| 0)).counts()
 }
 
 pub(super) fn overflowing(total: u32, subsets: &[Subset]) -> Vec<u32> {

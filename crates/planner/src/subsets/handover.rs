@@ -70,9 +70,13 @@ pub fn hand_over(children: &[Holder]) -> Vec<Holding> {
 }
 
 impl Holder {
-    /// Units above its size are on their way out, even if they still serve.
+    /// Units above its size or its target are on their way out, even if they still serve.
     fn lacks(&self) -> u32 {
-        self.target.saturating_sub(self.serving.min(self.replicas)).saturating_sub(self.reserved)
+        let staying = match &self.scale_in {
+            ScaleIn::FromTheTop(indices) => crate::count(indices.iter().filter(|&&index| index < self.target.min(self.replicas))),
+            ScaleIn::UnreadyFirst | ScaleIn::Unknown => self.serving.min(self.replicas),
+        };
+        self.target.saturating_sub(staying).saturating_sub(self.reserved)
     }
 
     /// How many serving units above the target it can keep, up to `wanted`, and at what size.

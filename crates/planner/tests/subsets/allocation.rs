@@ -94,6 +94,29 @@ fn checked(total: u32, scheduling: Scheduling, subsets: &[Subset]) -> Vec<u32> {
     counts
 }
 
+/// Whether the minimums fit into `total`, but not without taking from a subset or adding to one.
+fn is_forced(subsets: &[Subset], total: u32) -> bool {
+    let least = |s: &Subset| s.min.map_or(0, |min| hundredths(min, total) / 100);
+    let sum = |each: &dyn Fn(&Subset) -> u64| subsets.iter().map(each).sum::<u64>();
+    let room = sum(&|s| s.current.into()).max(total.into());
+    let is_short = subsets.iter().any(|s| least(s) > s.current.into());
+    let shrinks = room > total.into();
+    sum(&least) <= total.into() && is_short && (shrinks || sum(&|s| least(s).max(s.current.into())) > room)
+}
+
+/// Whether upstream rounded three or more percentages up, so that the subsets that share the
+/// remainder have less than is left of `total` even if each percentage is rounded up again.
+fn starves_the_rest(subsets: &[Subset], total: u32) -> bool {
+    let (mut percentages, mut most) = (0, 0);
+    for subset in subsets {
+        percentages += u32::from(matches!(subset.replicas, Some(Percent(_))));
+        let share = subset.replicas.map_or(u64::MAX, |share| hundredths(share, total).div_ceil(100));
+        most += share.min(subset.current.into());
+    }
+    let shrinks = subsets.iter().map(|subset| subset.current).sum::<u32>() > total;
+    percentages >= 3 && shrinks && most < total.into()
+}
+
 /// Follows every sequence of totals, from nothing and from what upstream leaves. Returns the
 /// number of states, and the changes of the total that moved a replica between subsets.
 fn follow_totals(rules: &str, scheduling: Scheduling) -> (usize, Vec<String>) {
@@ -109,7 +132,8 @@ fn follow_totals(rules: &str, scheduling: Scheduling) -> (usize, Vec<String>) {
         let next = |new_total: u32| {
             let after = checked(new_total, scheduling, &standing);
             let direction = new_total.cmp(total);
-            if after.iter().zip(before).any(|(new, old)| new != old && new.cmp(old) != direction) {
+            let mut changes = after.iter().zip(before).filter(|(new, old)| new != old);
+            if changes.any(|(new, old)| new.cmp(old) != direction) && !is_forced(&standing, new_total) && !starves_the_rest(&standing, new_total) {
                 moves.borrow_mut().push(format!("{rules}: {before:?} to {after:?}"));
             }
             (new_total, after)

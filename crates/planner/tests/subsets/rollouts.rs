@@ -147,6 +147,7 @@ impl World {
         let mut world = self.clone();
         let units = world.children.iter_mut().flat_map(|child| &mut child.units);
         units.filter(|unit| unit.0 == self.release).for_each(|unit| unit.1 = Health::Ready);
+        world = world.reconciled();
         for _ in 0..40 {
             let next = world.advances().next();
             world = next.unwrap_or_else(|| world.reconciled());
