@@ -50,12 +50,13 @@ e2e: rust image ## Run the scenarios on real pods in kind, then delete the clust
 crds: rust ## Write the chart's CRDs from the Rust types
 	cargo run --locked --example crds -- charts/tidegate/templates/crds
 
-lint: rust ## Run rustfmt, clippy, cargo check, shellcheck, helm lint and the alert rules' tests
-	@hack/tools helm promtool shellcheck
+lint: rust ## Run rustfmt, clippy, cargo check, shellcheck, actionlint, helm lint and the alert rules' tests
+	@hack/tools actionlint helm promtool shellcheck
 	cargo fmt --all --check
 	cargo clippy $(WORKSPACE) --all-targets -- --deny warnings
 	cargo check $(WORKSPACE) --all-targets
 	grep -rlIE '^#!.*[/ ](ba)?sh$$' .ci e2e hack | xargs .tools/bin/shellcheck --external-sources hack/lib.sh
+	.tools/bin/actionlint -shellcheck .tools/bin/shellcheck .github/workflows/*
 	.tools/bin/helm lint --strict charts/tidegate
 	.tools/bin/promtool test rules hack/alerts.test.yaml
 

@@ -1,4 +1,5 @@
 //! Which edits of a template a running pod can take.
+#![cfg(test)]
 
 use serde_json::json;
 use tidegate_api::{

@@ -16,6 +16,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[allow(clippy::duplicated_attributes, reason = "each printer column has a type")]
 #[kube(
     group = "apps.kruise.io",
     version = "v1alpha1",

@@ -19,6 +19,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[allow(clippy::duplicated_attributes, reason = "each printer column has a type")]
 #[kube(
     group = "leaderworkerset.x-k8s.io",
     version = "v1",

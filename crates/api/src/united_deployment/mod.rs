@@ -22,6 +22,7 @@ pub use status::{SubsetStatus, UnitedDeploymentStatus, UpdateStatus};
 use crate::{Amount, Count, FieldError, LabelSelector, is_default, template::Template};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[allow(clippy::duplicated_attributes, reason = "each printer column has a type")]
 #[kube(
     group = "apps.kruise.io",
     version = "v1alpha1",

@@ -253,9 +253,8 @@ impl Fleet {
     pub fn ripen(&mut self, broken: bool) -> bool {
         let is_doomed = broken && self.memory.stable != Some(NEW);
         let mut units = std::mem::take(&mut self.units);
-        let starting = units
-            .iter_mut()
-            .filter(|unit| !unit.is_serving() && !(is_doomed && Self::is_new(unit)));
+        let starting =
+            units.iter_mut().filter(|unit| !(unit.is_serving() || is_doomed && Self::is_new(unit)));
         let ripened = starting
             .map(|unit| {
                 (unit.health, unit.lifecycle) = (self.ready(unit.revision), Lifecycle::Active)

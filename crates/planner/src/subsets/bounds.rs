@@ -67,7 +67,8 @@ impl Filling {
     /// Grants the minimums, and leaves what is `kept` where it is, as far as the bounds allow.
     fn keep(self, kept: impl Fn(&Vessel) -> u32) -> Self {
         // Where the minimums cannot all be met, nothing is moved to meet some.
-        let counted = self.vessels.iter().map(|vessel| vessel.min.down.saturating_sub(vessel.count));
+        let counted =
+            self.vessels.iter().map(|vessel| vessel.min.down.saturating_sub(vessel.count));
         let is_overbooked = sum(counted) > self.left.into();
         self.raise(|vessel| kept(vessel).min(vessel.min.down))
             .raise(|vessel| if is_overbooked { kept(vessel).min(vessel.min.up) } else { 0 })

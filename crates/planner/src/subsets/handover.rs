@@ -73,7 +73,9 @@ impl Holder {
     /// Units above its size or its target are on their way out, even if they still serve.
     fn lacks(&self) -> u32 {
         let staying = match &self.scale_in {
-            ScaleIn::FromTheTop(indices) => crate::count(indices.iter().filter(|&&index| index < self.target.min(self.replicas))),
+            ScaleIn::FromTheTop(indices) => crate::count(
+                indices.iter().filter(|&&index| index < self.target.min(self.replicas)),
+            ),
             ScaleIn::UnreadyFirst | ScaleIn::Unknown => self.serving.min(self.replicas),
         };
         self.target.saturating_sub(staying).saturating_sub(self.reserved)

@@ -107,7 +107,8 @@ impl Due {
 /// outcome shows that the rules are no longer those that they got it by.
 fn apportion(parties: &[Party], seats: u64, total: u32) -> Vec<u64> {
     let grows = parties.iter().map(Party::current).sum::<u64>() <= seats;
-    let one_way = |party: &Party| if grows { (party.current(), u64::MAX) } else { (0, party.current()) };
+    let one_way =
+        |party: &Party| if grows { (party.current(), u64::MAX) } else { (0, party.current()) };
     // What upstream left may be out of order, and then needs each percentage held to its share.
     let near_share = |party: &Party| {
         let (least, most) = one_way(party);
@@ -118,10 +119,14 @@ fn apportion(parties: &[Party], seats: u64, total: u32) -> Vec<u64> {
         }
     };
     let is_sound = |held: &Vec<u64>| {
-        held.iter().sum::<u64>() == seats && (is_in_order(parties, held) || is_within_rounding(parties, held, total))
+        held.iter().sum::<u64>() == seats
+            && (is_in_order(parties, held) || is_within_rounding(parties, held, total))
     };
     let from_current = [hand_out(parties, seats, one_way), hand_out(parties, seats, near_share)];
-    from_current.into_iter().find(is_sound).unwrap_or_else(|| hand_out(parties, seats, |_| (0, u64::MAX)))
+    from_current
+        .into_iter()
+        .find(is_sound)
+        .unwrap_or_else(|| hand_out(parties, seats, |_| (0, u64::MAX)))
 }
 
 /// Hands out `seats` in the order in which they fall due, within each party's least and most.

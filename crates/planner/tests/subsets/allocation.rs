@@ -101,7 +101,9 @@ fn is_forced(subsets: &[Subset], total: u32) -> bool {
     let room = sum(&|s| s.current.into()).max(total.into());
     let is_short = subsets.iter().any(|s| least(s) > s.current.into());
     let shrinks = room > total.into();
-    sum(&least) <= total.into() && is_short && (shrinks || sum(&|s| least(s).max(s.current.into())) > room)
+    sum(&least) <= total.into()
+        && is_short
+        && (shrinks || sum(&|s| least(s).max(s.current.into())) > room)
 }
 
 /// Whether upstream rounded three or more percentages up, so that the subsets that share the
@@ -110,7 +112,8 @@ fn starves_the_rest(subsets: &[Subset], total: u32) -> bool {
     let (mut percentages, mut most) = (0, 0);
     for subset in subsets {
         percentages += u32::from(matches!(subset.replicas, Some(Percent(_))));
-        let share = subset.replicas.map_or(u64::MAX, |share| hundredths(share, total).div_ceil(100));
+        let share =
+            subset.replicas.map_or(u64::MAX, |share| hundredths(share, total).div_ceil(100));
         most += share.min(subset.current.into());
     }
     let shrinks = subsets.iter().map(|subset| subset.current).sum::<u32>() > total;
@@ -133,7 +136,10 @@ fn follow_totals(rules: &str, scheduling: Scheduling) -> (usize, Vec<String>) {
             let after = checked(new_total, scheduling, &standing);
             let direction = new_total.cmp(total);
             let mut changes = after.iter().zip(before).filter(|(new, old)| new != old);
-            if changes.any(|(new, old)| new.cmp(old) != direction) && !is_forced(&standing, new_total) && !starves_the_rest(&standing, new_total) {
+            if changes.any(|(new, old)| new.cmp(old) != direction)
+                && !is_forced(&standing, new_total)
+                && !starves_the_rest(&standing, new_total)
+            {
                 moves.borrow_mut().push(format!("{rules}: {before:?} to {after:?}"));
             }
             (new_total, after)
