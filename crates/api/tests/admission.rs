@@ -11,7 +11,11 @@ const POD: &str =
 fn object(kind: Kind, patch: &str) -> Value {
     let spec = match kind {
         Kind::LeaderWorkerSet => format!("{{ leaderWorkerTemplate: {{ workerTemplate: {POD} }} }}"),
-        _ => format!("{{ selector: {{ matchLabels: {{ app: a }} }}, template: {POD} }}"),
+        Kind::UnitedDeployment => format!(
+            "{{ replicas: 4, selector: {{ matchLabels: {{ app: a }} }}, topology: {{ subsets: [{{ name: a }}] }},
+                template: {{ deploymentTemplate: {{ metadata: {{ labels: {{ app: a }} }}, spec: {{ template: {POD} }} }} }} }}"
+        ),
+        Kind::CloneSet => format!("{{ selector: {{ matchLabels: {{ app: a }} }}, template: {POD} }}"),
     };
     let yaml = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap();
     let mut object = json!({ "metadata": { "name": "llm" }, "spec": yaml(&spec) });
@@ -156,4 +160,74 @@ fn only_a_changed_template_goes_on_to_the_cluster() {
     let newer_field =
         "spec: { leaderWorkerTemplate: { workerTemplate: { spec: { newerField: 1 } } } }";
     assert_eq!(changed(newer_field), ["spec.leaderWorkerTemplate.workerTemplate"]);
+}
+
+#[test]
+fn mistakes_in_a_clone_set_are_refused_by_field() {
+    assert_refused(
+        Kind::CloneSet,
+        &[
+            (
+                "spec: { updateStrategy: { maxUnavailable: 0 } }",
+                "spec.updateStrategy.maxUnavailable: is 0",
+            ),
+            (
+                "spec: { updateStrategy: { type: InPlaceOnly, maxSurge: 1 } }",
+                "spec.updateStrategy.maxSurge",
+            ),
+            (
+                "spec: { updateStrategy: { priorityStrategy: { orderPriority: [{ orderedKey: '' }] } } }",
+                "spec.updateStrategy.priorityStrategy.orderPriority[0]",
+            ),
+            (
+                "spec: { minReadySeconds: 9, progressDeadlineSeconds: 9 }",
+                "spec.progressDeadlineSeconds",
+            ),
+            (
+                "spec: { scaleStrategy: { podsToDelete: [a, a] } }",
+                "spec.scaleStrategy.podsToDelete",
+            ),
+            (
+                "spec: { lifecycle: { preDelete: { finalizersHandler: ['a b'] } } }",
+                "spec.lifecycle.preDelete",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn mistakes_in_a_united_deployment_are_refused_by_field() {
+    let subsets = |list: &str| format!("spec: {{ topology: {{ subsets: {list} }} }}");
+    assert_refused(
+        Kind::UnitedDeployment,
+        &[
+            (
+                "spec: { template: { advancedStatefulSetTemplate: {} } }",
+                "spec.template.advancedStatefulSetTemplate",
+            ),
+            ("spec: { template: { cloneSetTemplate: {} } }", "spec.template: needs exactly one"),
+            (
+                "spec: { template: { deploymentTemplate: { spec: { replicas: 1 } } } }",
+                "spec.template.deploymentTemplate.spec.replicas",
+            ),
+            (
+                "spec: { updateStrategy: { manualUpdate: { partitions: { b: 1 } } } }",
+                "spec.updateStrategy.manualUpdate.partitions",
+            ),
+            (
+                "metadata: { annotations: { tidegate.dev/max-unavailable: '0' } }",
+                "metadata.annotations[tidegate.dev/max-unavailable]",
+            ),
+            (&subsets("[{ name: a }, { name: a }]"), "spec.topology.subsets[1].name"),
+            (
+                &subsets("[{ name: a, minReplicas: 3, maxReplicas: 2 }, { name: b }]"),
+                "spec.topology.subsets[0].m",
+            ),
+            (&subsets("[{ name: a, maxReplicas: 9 }]"), "spec.topology.subsets"),
+            (
+                &subsets("[{ name: a, patch: { spec: { containers: [{ image: b }] } } }]"),
+                "spec.topology.subsets[0].patch.spec.containers[0]",
+            ),
+        ],
+    );
 }

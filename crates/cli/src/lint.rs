@@ -49,7 +49,10 @@ pub fn run(files: &Files, format: Format) -> Result<Outcome> {
 }
 
 fn check(manifest: &Manifest) -> Vec<Finding> {
-    let found = admission::validate(manifest.kind, &manifest.object, None);
+    let mut found = admission::validate(manifest.kind, &manifest.object, None);
+    if found.errors.is_empty() && manifest.object["metadata"]["generateName"].is_null() {
+        found.errors.extend(manifest.name_error());
+    }
     let split = |warning: &String| {
         let (path, message) = warning.split_once(' ').unwrap_or(("", warning));
         FieldError::new(path.trim_end_matches(':'), message)

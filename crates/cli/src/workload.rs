@@ -48,7 +48,7 @@ impl FromStr for Target {
 /// Whether it is safe in a URL and in a selector, as every name of an object or a namespace is.
 pub fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
 }
 
 impl fmt::Display for Target {

@@ -169,6 +169,9 @@ fn a_mistake_gets_its_line_and_its_field() {
         "{printed}"
     );
 
+    let (code, printed) = lint(IN_PLACE.replace("name: web\n", "name: Web\n"));
+    assert!(code == 1 && printed.contains("metadata.name"), "{printed}");
+
     let (code, printed) = lint(IN_PLACE.replace("v1alpha1", "v1beta1"));
     assert!(code == 2 && printed.contains("apps.kruise.io/v1alpha1"), "{printed}");
 }

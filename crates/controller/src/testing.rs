@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tidegate_api::{WorkloadSpec, admission, template::items};
 
 use crate::{
     Settings,
@@ -116,5 +117,34 @@ pub fn all_created(steps: &[Step]) -> Vec<Value> {
 }
 
 pub fn of_kind<'a>(objects: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    tidegate_api::template::items(objects).iter().filter(move |object| object["kind"] == kind)
+    items(objects).iter().filter(move |object| object["kind"] == kind)
+}
+
+/// Puts each of some odd values in the place of each part of the spec. Admission must answer, and
+/// so must the controller, as an object may have been stored before admission was there.
+pub fn survives_any_part_being_odd<R: Reconciler>(workload: &Value, world: &R::World) {
+    let odd = json!([null, true, -1, 0, 0.5, 2_147_483_647, "", "é%", "2147483647%", [], [null], [[]], {}, { "$patch": 1 }]);
+    let (mut open, mut decided) = (vec!["/spec".to_owned()], 0);
+    while let Some(pointer) = open.pop() {
+        open.extend(match workload.pointer(&pointer).unwrap() {
+            Value::Object(fields) => Vec::from_iter(
+                fields.keys().map(|key| format!("{pointer}/{}", key.replace('/', "~1"))),
+            ),
+            Value::Array(items) => {
+                (0..items.len()).map(|index| format!("{pointer}/{index}")).collect()
+            }
+            _ => Vec::new(),
+        });
+        for value in items(&odd) {
+            let mut changed = workload.clone();
+            *changed.pointer_mut(&pointer).unwrap() = value.clone();
+            admission::default(R::Spec::KIND, &mut changed);
+            admission::validate(R::Spec::KIND, &changed, Some(workload));
+            if cached::<Stored<R>>(&changed).settings.is_ok() {
+                decide::<R>(&changed, world, at(0));
+                decided += 1;
+            }
+        }
+    }
+    assert!(decided > 100, "only {decided} got as far as the controller");
 }

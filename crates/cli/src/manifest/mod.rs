@@ -16,7 +16,7 @@ use serde_json::Value;
 use tidegate_api::{FieldError, Kind, template::items};
 
 use self::lines::Lines;
-use crate::workload::{Target, text};
+use crate::workload::{Target, is_name, text};
 
 const MOST_BYTES: u64 = 16 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -62,6 +62,12 @@ impl Manifest {
     /// That of the field, or of as much of its path as there is.
     pub fn line(&self, path: &str) -> Option<u64> {
         self.source.line(path)
+    }
+
+    /// The API server's check, which admission leaves to it.
+    pub fn name_error(&self) -> Option<FieldError> {
+        let message = "is needed, and may have only lower-case letters, digits, '-' and '.'";
+        (!is_name(&self.target().name)).then(|| FieldError::new("metadata.name", message))
     }
 
     pub fn blame(&self, error: &FieldError) -> anyhow::Error {
@@ -165,7 +171,7 @@ fn collect(object: Value, source: Source, manifests: &mut Vec<Manifest>) -> Resu
             let prefix = format!("{}items[{index}].", source.prefix);
             collect(item.clone(), Source { prefix, ..source.clone() }, manifests)?;
         }
-    } else if let Ok(kind) = name.parse::<Kind>() {
+    } else if let Ok(kind) = name.trim_matches(|c: char| !c.is_alphanumeric()).parse::<Kind>() {
         let served = kind.resource();
         if (api_version, name) != (&served.api_version, &served.kind) {
             bail!(

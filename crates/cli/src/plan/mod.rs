@@ -26,7 +26,6 @@ use crate::{
     manifest::{self, Manifest},
     output::{Format, List},
     units,
-    workload::is_name,
 };
 
 const MOST_REPLICAS: u32 = 100_000;
@@ -80,12 +79,9 @@ pub async fn run(args: &Plan, connection: &Connection, format: Format) -> Result
 
 async fn preview(manifest: &Manifest, present: &Present, settings: &Settings) -> Result<Report> {
     let (kind, target) = (manifest.kind, manifest.target());
-    ensure!(
-        is_name(&target.name),
-        "{}: metadata.name: {:?} is not a name",
-        manifest.file(),
-        target.name
-    );
+    if let Some(error) = manifest.name_error() {
+        return Err(manifest.blame(&error));
+    }
     let (old, cluster) = match present {
         Present::Files(files) => (namesake(manifest, files)?.map(|old| old.object.clone()), None),
         Present::Cluster(cluster) => {

@@ -9,7 +9,10 @@ use tidegate_api::{
 use super::{CloneSets, World};
 use crate::{
     reconcile::Decision,
-    testing::{CLAIMS, RICH_POD, all_created, at, decide, golden, of_kind, told, view, with, yaml},
+    testing::{
+        CLAIMS, RICH_POD, all_created, at, decide, golden, of_kind, survives_any_part_being_odd,
+        told, view, with, yaml,
+    },
 };
 
 fn web(patch: &str) -> Value {
@@ -104,4 +107,17 @@ fn a_pod_that_stops_matching_is_released_and_replaced() {
         matches!(&steps[..], [new, old] if new.starts_with("create Pod") && old == "patch Pod web-abcde"),
         "{steps:?}"
     );
+}
+
+#[test]
+fn no_spec_makes_it_panic() {
+    let set = web("spec: { replicas: 2, minReadySeconds: 1, progressDeadlineSeconds: 9, scaleStrategy: { maxUnavailable: 1 },
+        updateStrategy: { type: InPlaceOnly, partition: 1, maxSurge: 0, maxUnavailable: 1, scatterStrategy: [{ key: a, value: b }] } }");
+    let objects = made_for(&set);
+    let world = World {
+        pods: view(of_kind(&objects, "Pod")),
+        revisions: view(of_kind(&objects, "ControllerRevision")),
+        ..World::default()
+    };
+    survives_any_part_being_odd::<CloneSets>(&set, &world);
 }

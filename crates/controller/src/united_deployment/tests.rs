@@ -2,7 +2,10 @@ use serde_json::{Value, json};
 use tidegate_api::united_deployment::ChildKind;
 
 use super::{UnitedDeployments, World};
-use crate::testing::{RICH_POD, all_created, at, decide, golden, of_kind, told, view, yaml};
+use crate::testing::{
+    RICH_POD, all_created, at, decide, golden, of_kind, survives_any_part_being_odd, told, view,
+    yaml,
+};
 
 fn world(objects: &Value) -> World {
     World {
@@ -12,9 +15,8 @@ fn world(objects: &Value) -> World {
     }
 }
 
-#[test]
-fn what_a_release_stored_is_still_made_and_still_at_rest() {
-    let mut shop = yaml(&format!("{{
+fn shop() -> Value {
+    yaml(&format!("{{
         metadata: {{ name: shop }},
         spec: {{
             replicas: 3,
@@ -27,7 +29,21 @@ fn what_a_release_stored_is_still_made_and_still_at_rest() {
                 patch: {{ spec: {{ containers: [{{ name: app, args: [a] }}] }} }}
             }}] }}
         }}
-    }}"));
+    }}"))
+}
+
+#[test]
+fn no_spec_makes_it_panic() {
+    let first = decide::<UnitedDeployments>(&shop(), &world(&json!([])), at(0));
+    survives_any_part_being_odd::<UnitedDeployments>(
+        &shop(),
+        &world(&json!(all_created(&first.steps))),
+    );
+}
+
+#[test]
+fn what_a_release_stored_is_still_made_and_still_at_rest() {
+    let mut shop = shop();
     let first = decide::<UnitedDeployments>(&shop, &world(&json!([])), at(0));
     let pinned = golden(
         "uniteddeployment",

@@ -4,10 +4,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::clones;
-use crate::Verdict::Done;
-use crate::scenarios::checks::{list, serving, text};
+use crate::Verdict::{Done, Waiting};
+use crate::scenarios::checks::{gated, list, open_gate, serving, text};
 use crate::scenarios::{V1, V2};
-use crate::{Bounds, Release, Scenario, Stage};
+use crate::{Bounds, Census, Manifest, Release, Scenario, Stage, Workload};
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     [
@@ -27,15 +27,34 @@ pub(super) fn scenarios() -> Vec<Scenario> {
     .into()
 }
 
+/// Runs `kubectl VERB pod NAME CHANGE` before the pods turn ready, so that the operator has seen
+/// the changes once it has seen them serve.
+async fn serving_after<'a>(
+    stage: &'a Stage,
+    manifest: Manifest,
+    verb: &str,
+    changes: &[&str],
+) -> Result<(Workload<'a>, Census)> {
+    let web = stage.deploy(gated(manifest)).await?;
+    let starting = web.rests(Waiting, &[V1.unready(4)]).await?;
+    for (pod, change) in starting.names_on(V1).into_iter().zip(changes) {
+        stage.kubectl(&[verb, "pod", pod, change]).await?;
+    }
+    for pod in starting.names_on(V1) {
+        open_gate(stage, pod).await?;
+    }
+    let census = web.rests(Done, &[V1.serving(4)]).await?;
+    Ok((web, census))
+}
+
 async fn chosen(stage: &Stage) -> Result<()> {
-    let (mut web, before) = serving(stage, clones(4)?).await?;
-    let &[named, labelled, cheap, kept] = before.names_on(V1).as_array().context("not four")?;
     let cost = "controller.kubernetes.io/pod-deletion-cost=-5";
-    stage.kubectl(&["annotate", "pod", cheap, cost]).await?;
+    let (mut web, before) = serving_after(stage, clones(4)?, "annotate", &[cost]).await?;
+    let &[cheap, named, labelled, kept] = before.names_on(V1).as_array().context("not four")?;
     web.keep_within(Bounds::new(2, 4));
     let patch = json!({ "spec": { "replicas": 3, "scaleStrategy": { "podsToDelete": [named] } } });
     stage.kubectl(&["patch", "clone/web", "--type=merge", "--patch", &patch.to_string()]).await?;
-    ensure!(web.rests(Done, &[V1.serving(3)]).await?.names_on(V1) == [labelled, cheap, kept]);
+    ensure!(web.rests(Done, &[V1.serving(3)]).await?.names_on(V1) == [cheap, labelled, kept]);
     web.shows("/spec/scaleStrategy/podsToDelete/0", Value::Null).await?;
     web.edit(|web| web.set("/spec/replicas", 2)).await?;
     ensure!(web.rests(Done, &[V1.serving(2)]).await?.names_on(V1) == [labelled, kept]);
@@ -44,7 +63,7 @@ async fn chosen(stage: &Stage) -> Result<()> {
     web.keep_within(Bounds::new(1, 2));
     stage.kubectl(&["label", "pod", labelled, "apps.kruise.io/specified-delete=true"]).await?;
     web.pods
-        .until("a replacement", |now| now.serving() == 2 && !now.has(labelled, |_| true))
+        .until("a replacement", |now| now.live().count() == 2 && !now.has(labelled, |_| true))
         .await
         .map(drop)
 }
@@ -74,12 +93,10 @@ async fn spread(stage: &Stage) -> Result<()> {
 
 async fn updated_first(stage: &Stage, priority: Value, first: usize) -> Result<()> {
     let manifest = clones(4)?.strategy("partition", 3).strategy("priorityStrategy", priority);
-    let (mut web, before) = serving(stage, manifest).await?;
+    let ranks = ["rank=r0", "rank=r1", "rank=r2", "rank=r3"];
+    let (mut web, before) = serving_after(stage, manifest, "label", &ranks).await?;
     let names = before.names_on(V1);
-    for (rank, pod) in names.iter().enumerate() {
-        stage.kubectl(&["label", "pod", pod, &format!("rank=r{rank}")]).await?;
-    }
-    web.edit(|web| web.on(V2)).await?;
+    web.edit(|web| web.on(V2).unset("/spec/template/spec/readinessGates")).await?;
     let after = web.rests(Done, &[V1.serving(3), V2.serving(1)]).await?;
     ensure!(!after.names_on(V1).contains(&names[first]), "another pod went first");
     Ok(())
@@ -89,9 +106,8 @@ async fn scattered(stage: &Stage) -> Result<()> {
     let scatter = json!([{ "key": "role", "value": "primary" }]);
     let manifest =
         clones(4)?.strategy("type", "InPlaceIfPossible").strategy("scatterStrategy", scatter);
-    let (mut web, before) = serving(stage, manifest).await?;
+    let (mut web, before) = serving_after(stage, manifest, "label", &["role=primary"; 2]).await?;
     let primaries = &before.names_on(V1)[..2];
-    stage.kubectl(&[&["label", "pod"], primaries, &["role=primary"]].concat()).await?;
     let release = Release::Cpu("20m");
     for (partition, updated_primaries) in [(3, 0), (2, 1), (1, 1), (0, 2)] {
         web.edit(|web| web.on(release).strategy("partition", partition)).await?;

@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod moves;
+mod patches;
 mod rollouts;
 
 use anyhow::{Result, ensure};
@@ -13,7 +14,8 @@ use crate::{Census, Manifest, Release, Scenario, Workload};
 const SUBSETS: &str = "/spec/topology/subsets";
 
 pub(super) fn scenarios() -> Vec<Scenario> {
-    let modules = [moves::scenarios(), rollouts::scenarios(), adaptive::scenarios()];
+    let modules =
+        [moves::scenarios(), rollouts::scenarios(), adaptive::scenarios(), patches::scenarios()];
     modules.into_iter().flatten().map(Scenario::local_only).collect()
 }
 

@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     step::Verb,
-    testing::{CLAIMS, RICH_POD, at, created, decide, golden, told, view, with},
+    testing::{
+        CLAIMS, RICH_POD, at, created, decide, golden, of_kind, survives_any_part_being_odd, told,
+        view, with,
+    },
 };
 
 /// A set and its objects. A pass is carried out at once, and every new pod is ready.
@@ -219,4 +222,20 @@ fn what_a_release_stored_is_still_made_and_still_at_rest() {
     fake.objects = serde_json::from_value(pinned["objects"].clone()).unwrap();
     fake.status = serde_json::from_value(pinned["status"].clone()).unwrap();
     assert_eq!(fake.pass(), [""; 0]);
+}
+
+#[test]
+fn no_spec_makes_it_panic() {
+    let template = format!(
+        "{{ workerTemplate: {RICH_POD}, volumeClaimTemplates: {CLAIMS}, subGroupPolicy: {{ subGroupSize: 2 }} }}"
+    );
+    let in_place = "metadata: { annotations: { tidegate.dev/update-policy: InPlaceIfPossible } }";
+    let set = with(
+        with(llm(&format!("spec: {{ replicas: 2, leaderWorkerTemplate: {template} }}")), SURGE),
+        in_place,
+    );
+    let objects = json!(Fake::at_rest(set.clone()).objects);
+    let revisions = view(of_kind(&objects, "ControllerRevision"));
+    let world = World { pods: view(of_kind(&objects, "Pod")), revisions, ..World::default() };
+    survives_any_part_being_odd::<LeaderWorkerSets>(&set, &world);
 }
