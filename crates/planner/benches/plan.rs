@@ -25,8 +25,11 @@ fn main() {
             ("scaling in by half", Goal { replicas: UNITS / 2, ..rest }, 0),
         ];
         for (name, goal, updated) in cases {
-            let micros = median(&goal, &shuffled_units(updated)).as_micros();
-            println!("{identity:?}, {name}: {micros} µs");
+            let mut units = shuffled_units(updated);
+            let shuffled = median(&goal, &units).as_micros();
+            units.sort_by_key(|unit| unit.index);
+            let by_index = median(&goal, &units).as_micros();
+            println!("{identity:?}, {name}: {by_index} µs by index, {shuffled} µs shuffled");
         }
     }
 }

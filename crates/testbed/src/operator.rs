@@ -98,6 +98,11 @@ impl Operator {
         }
     }
 
+    /// With the rights of its ServiceAccount.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.launcher.dir().join("operator.kubeconfig")
+    }
+
     /// Linux only.
     pub fn memory(&self) -> Result<Memory> {
         let id = self.strings.lock().process.context("the operator is not running")?;
@@ -182,7 +187,7 @@ impl Operator {
         let request =
             ["create", "token", &release.service_account, "--duration=8760h", "-n", NAMESPACE];
         let token = self.kubectl(&request, "").await?;
-        let kubeconfig = self.launcher.dir().join("operator.kubeconfig");
+        let kubeconfig = self.kubeconfig();
         let via_proxy = self.strings.lock().proxy.map(|proxy| self.endpoint.via(proxy));
         via_proxy.as_ref().unwrap_or(&self.endpoint).write_kubeconfig(
             &kubeconfig,

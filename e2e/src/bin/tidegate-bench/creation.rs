@@ -1,6 +1,9 @@
 //! How long it takes until all pods exist.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tidegate_testbed::Options;
 
@@ -50,20 +53,35 @@ pub async fn at_the_default_rate_limit() -> Result<()> {
 async fn run(lab: &Lab, workload: &Value, pods: usize) -> Result<Run> {
     let (room, before) = (lab.room().await?, lab.writes().await?);
     let seconds = room.time_creation(std::slice::from_ref(workload), pods).await?;
-    let bare = lab.room().await?;
-    let copies = copy_pods(&room, &bare).await?;
-    let bare_seconds = bare.time_creation(&copies, pods).await?;
-    // By now the last status has been written too.
+    // The last status follows within a second.
+    tokio::time::sleep(Duration::from_secs(2)).await;
     let writes = lab.writes().await?.zip(before).map(|(after, before)| after - before);
-    Ok(Run { seconds, bare_seconds, writes: writes.filter(|&writes| writes >= pods as f64) })
+
+    let is_served = workload["apiVersion"] != "apps/v1";
+    let (mut bare, mut owner) = (lab.room().await?, workload.clone());
+    if is_served {
+        owner["spec"]["replicas"] = 0.into();
+        bare = bare.writing_as_the_operator(lab).await?;
+    } else {
+        // Kubernetes' controllers would disown the copies, and they run as the administrator here.
+        owner = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "load" } });
+    }
+    let bare_seconds = bare.time_creation(&copy_pods(&room, &bare, &owner).await?, pods).await?;
+    Ok(Run { seconds, bare_seconds, writes: writes.filter(|_| is_served) })
 }
 
 /// The pods of `from`, without what the API server added, and with an owner in `to`.
-async fn copy_pods(from: &Room, to: &Room) -> Result<Vec<Value>> {
-    let owner = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "owner" } });
+async fn copy_pods(from: &Room, to: &Room, owner: &Value) -> Result<Vec<Value>> {
     let stored =
-        to.api_of(&owner)?.create(&Default::default(), &serde_json::from_value(owner)?).await?;
-    let owners = json!([{ "apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": stored.metadata.uid, "controller": true }]);
+        to.api_of(owner)?.create(&Default::default(), &Deserialize::deserialize(owner)?).await?;
+    let owners = json!([{
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": stored.metadata.name,
+        "uid": stored.metadata.uid,
+        "controller": true,
+        "blockOwnerDeletion": true,
+    }]);
     let copy = |pod: Value| {
         let (metadata, mut spec) = (&pod["metadata"], parked());
         spec["containers"][0]["env"] = pod["spec"]["containers"][0]["env"].clone();

@@ -14,7 +14,7 @@ use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, from_value, json};
-use tidegate_testbed::{Options, Testbed, wait};
+use tidegate_testbed::{Options, Testbed, connect, wait};
 use tokio::time::timeout;
 
 pub const PATIENCE: Duration = Duration::from_secs(900);
@@ -62,7 +62,7 @@ impl Lab {
         self.namespaces.lock().push(name.clone());
         let accounts = Api::<ServiceAccount>::namespaced(self.client.clone(), &name);
         wait::until("pods to be admitted", || async { Ok(accounts.get("default").await?) }).await?;
-        Ok(Room { client: self.client.clone(), name })
+        Ok(Room { client: self.client.clone(), writer: self.client.clone(), name })
     }
 
     /// `None` for an operator that is not the local one.
@@ -76,10 +76,18 @@ impl Lab {
 
 pub struct Room {
     client: Client,
+    /// Who creates.
+    writer: Client,
     name: String,
 }
 
 impl Room {
+    /// The API server spends more on a ServiceAccount's request than on an administrator's.
+    pub async fn writing_as_the_operator(self, lab: &Lab) -> Result<Self> {
+        let Some(testbed) = &lab.testbed else { return Ok(self) };
+        Ok(Self { writer: connect(&testbed.operator().kubeconfig()).await?, ..self })
+    }
+
     pub fn pods(&self) -> Api<Pod> {
         Api::namespaced(self.client.clone(), &self.name)
     }
@@ -94,7 +102,7 @@ impl Room {
         let create = async |object: &Value| {
             let request = kube::core::Request::new(self.api_of(object)?.resource_url());
             let request = request.create(&Default::default(), serde_json::to_vec(object)?)?;
-            anyhow::Ok(self.client.request_text(request).await.map(drop)?)
+            anyhow::Ok(self.writer.request_text(request).await.map(drop)?)
         };
         stream::iter(objects).map(create).buffer_unordered(BARE_CONCURRENCY).try_collect().await
     }
