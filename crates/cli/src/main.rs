@@ -65,8 +65,11 @@ async fn run(Args { connection, output, command }: Args) -> Result<Outcome> {
         Command::Takeover { check: _ } => return takeover::run(&connect().await?, output).await,
         Command::Completion { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Args::command(), "kubectl-tidegate", &mut script);
-            io::Write::write_all(&mut io::stdout(), &script)?;
+            // The generator spells a hyphen in two ways, and its bash script then completes no flag.
+            let stand_in = "kubectl_tidegate";
+            clap_complete::generate(shell, &mut Args::command(), stand_in, &mut script);
+            let script = String::from_utf8(script)?.replace(stand_in, "kubectl-tidegate");
+            io::Write::write_all(&mut io::stdout(), script.as_bytes())?;
             return Ok(Outcome::Fine);
         }
         Command::Undo { target, to_revision } => (target, Edit::Undo(to_revision)),

@@ -207,3 +207,13 @@ fn a_manifest_cannot_steer_the_terminal() {
     let printed = String::from_utf8(output.stdout).unwrap();
     assert!(printed.contains("\u{1b}[31m") && printed.contains("\u{fffd}[2J"), "{printed}");
 }
+
+#[test]
+fn bash_completes_a_commands_flags() {
+    let (_, script) = run(&["completion", "bash"], "");
+    let press_tab = "COMP_WORDS=(kubectl-tidegate plan --fa) COMP_CWORD=2
+        _kubectl-tidegate kubectl-tidegate --fa plan; echo ${COMPREPLY[@]}; complete -p kubectl-tidegate";
+    let output = Command::new("bash").args(["-c", &(script + press_tab)]).output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(printed.starts_with("--fail-below\ncomplete "), "{printed}");
+}
