@@ -6,7 +6,7 @@ use kube::core::ObjectMeta;
 use serde_json::Value;
 use tidegate_api::{
     FieldError, Kind, admission,
-    clone_set::{CloneSetSpec, UpdateStrategyType},
+    clone_set::CloneSetSpec,
     decode,
     in_place::Obstacle,
     leader_worker_set::LeaderWorkerSetSpec,
@@ -33,12 +33,13 @@ pub struct Outline {
     pub goal: Goal,
     /// What one unit asks of the nodes.
     pub requests: Resources,
+    in_place: bool,
     shape: Shape,
 }
 
 enum Shape {
-    Group { set: Key, blueprint: leader_worker_set::Blueprint, in_place: bool },
-    Pod { blueprint: clone_set::Blueprint, strategy: UpdateStrategyType },
+    Group { set: Key, blueprint: leader_worker_set::Blueprint },
+    Pod { blueprint: clone_set::Blueprint, in_place_only: bool },
 }
 
 /// How a running unit gets from one version to another.
@@ -70,11 +71,8 @@ impl Outline {
         Ok(Self {
             goal: leader_worker_set::goal(&spec, &extensions, &timing, Revision(0)),
             requests: spec.leader_worker_template.requests(),
-            shape: Shape::Group {
-                in_place: leader_worker_set::updates_in_place(extensions.update_policy, &blueprint),
-                set: set.key,
-                blueprint,
-            },
+            in_place: leader_worker_set::updates_in_place(extensions.update_policy, &blueprint),
+            shape: Shape::Group { set: set.key, blueprint },
         })
     }
 
@@ -86,20 +84,17 @@ impl Outline {
         Ok(Self {
             goal: clone_set::goal(&spec, &extensions, &timing, Revision(0)),
             requests: requests(&spec.template),
+            in_place: clone_set::is_in_place(&spec),
             shape: Shape::Pod {
                 blueprint: clone_set::Blueprint::of(&spec),
-                strategy: spec.update_strategy.r#type,
+                in_place_only: clone_set::is_in_place_only(&spec),
             },
         })
     }
 
     /// Whether its pods are born with the readiness gate that a restart in place needs.
     pub fn has_gate(&self) -> bool {
-        use UpdateStrategyType::{InPlaceIfPossible, InPlaceOnly};
-        match self.shape {
-            Shape::Group { in_place, .. } => in_place,
-            Shape::Pod { strategy, .. } => matches!(strategy, InPlaceIfPossible | InPlaceOnly),
-        }
+        self.in_place
     }
 
     /// For a unit of `old`, whose pods may lack the gate.
@@ -109,7 +104,7 @@ impl Outline {
         };
         let field = self.locate(&field);
         let restarts = match (&old.shape, &self.shape) {
-            _ if !self.has_gate() => return Route::Recreate { field, obstacle: None },
+            _ if !self.in_place => return Route::Recreate { field, obstacle: None },
             (Shape::Group { blueprint: old, .. }, Shape::Group { set, blueprint, .. }) => {
                 GroupChange::between(set, old, blueprint).map(|change| change.restarts())
             }
@@ -118,8 +113,7 @@ impl Outline {
             }
             _ => return Route::Recreate { field, obstacle: None },
         };
-        let must =
-            matches!(self.shape, Shape::Pod { strategy: UpdateStrategyType::InPlaceOnly, .. });
+        let must = matches!(self.shape, Shape::Pod { in_place_only: true, .. });
         match restarts {
             Ok(true) if !has_gate && !must => {
                 Route::Recreate { field, obstacle: Some(Obstacle::NoGate) }

@@ -24,7 +24,11 @@ use tidegate_api::{
     status::{Condition, RolloutStatus},
 };
 
-pub use self::{blueprint::Blueprint, decide::goal};
+pub use self::{
+    blueprint::Blueprint,
+    decide::goal,
+    update::{is_in_place, is_in_place_only},
+};
 use self::{
     claims::Claim,
     nodes::{NodeLabels, Nodes},
