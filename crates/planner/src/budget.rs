@@ -1,6 +1,6 @@
 //! From counts and percentages to the figures that a plan keeps to.
 
-use crate::{Goal, SurgeFirst};
+use crate::{Goal, Identity, SurgeFirst};
 
 /// A number of units, given outright or as a share of the replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,16 +38,6 @@ fn saturate(number: u64) -> u32 {
     u32::try_from(number).unwrap_or(u32::MAX)
 }
 
-/// Which API's rules turn a percentage into a count. Surge and partition round up in both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rounding {
-    /// maxUnavailable rounds down.
-    LeaderWorkerSet,
-    /// maxUnavailable rounds down if there is surge, and otherwise up. A partition below 100%
-    /// leaves at least one of several replicas to update.
-    CloneSet,
-}
-
 /// A goal's limits, as counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Budget {
@@ -75,9 +65,9 @@ impl Goal {
     /// The limits, with U and the floor measured from `capacity` in place of R.
     pub(crate) fn budget_from(&self, capacity: u32) -> Budget {
         let surge = self.max_surge.rounded_up(self.replicas);
-        let unavailable = match (surge, self.rounding) {
-            (0, Rounding::CloneSet) => self.max_unavailable.rounded_up(capacity).max(1),
-            (0, Rounding::LeaderWorkerSet) => self.max_unavailable.rounded_down(capacity).max(1),
+        let unavailable = match (surge, self.identity) {
+            (0, Identity::Anonymous) => self.max_unavailable.rounded_up(capacity).max(1),
+            (0, Identity::Ordinal) => self.max_unavailable.rounded_down(capacity).max(1),
             _ => self.max_unavailable.rounded_down(capacity),
         };
         let protects_last = surge > 0 && capacity > 0 && self.surge_first == SurgeFirst::Default;
@@ -91,8 +81,8 @@ impl Goal {
     }
 
     fn partition_count(&self) -> u32 {
-        let most = match (self.rounding, self.partition) {
-            (Rounding::CloneSet, Amount::Percent(..100)) if self.replicas > 1 => self.replicas - 1,
+        let most = match (self.identity, self.partition) {
+            (Identity::Anonymous, Amount::Percent(..100)) if self.replicas > 1 => self.replicas - 1,
             _ => self.replicas,
         };
         self.partition.rounded_up(self.replicas).min(most)

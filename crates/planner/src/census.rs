@@ -1,28 +1,12 @@
 //! Sorts the units by the part that they play in the rollout.
 
 use std::cmp::Reverse;
-use std::ops::Deref;
 
 use crate::memory::has_available_target;
 use crate::{
     Budget, Goal, Identity, Lifecycle, Memory, Revision, Rollout, Unit, UpdateMethod, Updates,
     count,
 };
-
-/// A unit, and its position in the caller's slice.
-#[derive(Clone, Copy)]
-pub(crate) struct Member<'a> {
-    pub position: usize,
-    unit: &'a Unit,
-}
-
-impl Deref for Member<'_> {
-    type Target = Unit;
-
-    fn deref(&self) -> &Unit {
-        self.unit
-    }
-}
 
 /// The present state. Every unit is in exactly one of the lists.
 pub(crate) struct Census<'a> {
@@ -34,15 +18,15 @@ pub(crate) struct Census<'a> {
     pub proven: bool,
 
     /// On the target.
-    pub new: Vec<Member<'a>>,
+    pub new: Vec<&'a Unit>,
     /// Outdated.
-    pub old: Vec<Member<'a>>,
+    pub old: Vec<&'a Unit>,
     /// Left as they are by partition.
-    pub kept: Vec<Member<'a>>,
+    pub kept: Vec<&'a Unit>,
     /// Outdated, but not ours to replace.
-    pub pinned: Vec<Member<'a>>,
-    pub marked: Vec<Member<'a>>,
-    pub leaving: Vec<Member<'a>>,
+    pub pinned: Vec<&'a Unit>,
+    pub marked: Vec<&'a Unit>,
+    pub leaving: Vec<&'a Unit>,
 
     /// The places that partition holds for the stable revision, and that no unit fills.
     pub missing_kept: u32,
@@ -66,14 +50,14 @@ impl<'a> Census<'a> {
             leaving: Vec::new(),
             missing_kept: 0,
         };
-        for (position, unit) in units.iter().enumerate() {
+        for unit in units {
             let list = match unit.lifecycle {
                 _ if unit.is_leaving() => &mut census.leaving,
                 Lifecycle::Marked => &mut census.marked,
                 _ if unit.revision == goal.target => &mut census.new,
                 _ => &mut census.old,
             };
-            list.push(Member { position, unit });
+            list.push(unit);
         }
         match goal.identity {
             Identity::Ordinal => census.set_aside_by_index(),
@@ -85,9 +69,9 @@ impl<'a> Census<'a> {
     fn set_aside_by_index(&mut self) {
         let (goal, partition, rollback) =
             (self.goal, self.budget.partition, self.target_is_stable());
-        let kept = |unit: &mut Member| unit.index < partition && (!rollback || unit.is_serving());
+        let kept = |unit: &mut &Unit| unit.index < partition && (!rollback || unit.is_serving());
         self.kept = self.old.extract_if(.., kept).collect();
-        let pinned = |unit: &mut Member| unit.index < goal.replicas && is_pinned(goal, unit);
+        let pinned = |unit: &mut &Unit| unit.index < goal.replicas && is_pinned(goal, unit);
         self.pinned = self.old.extract_if(.., pinned).collect();
         if !rollback {
             self.kept.extend(self.new.extract_if(.., |unit| unit.index < partition));
@@ -117,6 +101,11 @@ impl<'a> Census<'a> {
             let filled = count(self.kept.iter().chain(&self.pinned));
             self.missing_kept = partition.min(unfilled).saturating_sub(filled);
         }
+    }
+
+    /// Where one of the units stands in the caller's slice.
+    pub fn position(&self, unit: &Unit) -> usize {
+        self.units.element_offset(unit).unwrap_or(self.units.len())
     }
 
     /// The units that are not on their way out.
@@ -172,11 +161,11 @@ fn is_pinned(goal: &Goal, unit: &Unit) -> bool {
 
 /// Takes out of `units` up to `most` eligible ones, those of the highest worth.
 fn take_best<'a, W: Ord>(
-    units: &mut Vec<Member<'a>>,
+    units: &mut Vec<&'a Unit>,
     most: u32,
     eligible: impl Fn(&Unit) -> bool,
     worth: impl Fn(&Unit) -> W,
-) -> Vec<Member<'a>> {
+) -> Vec<&'a Unit> {
     if most == 0 {
         return Vec::new();
     }

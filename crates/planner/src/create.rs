@@ -1,6 +1,6 @@
 //! Chooses the units to create. A removal in the same plan may be lost, so it frees no place.
 
-use crate::census::{Census, Member};
+use crate::census::Census;
 use crate::pace::Pace;
 use crate::retire::Retired;
 use crate::{Action, Cause, Identity, Lifecycle, Replacement, Revision, Unit, count};
@@ -85,7 +85,7 @@ impl<'a> Nursery<'a> {
         taken.dedup();
         for index in vacancies(&taken, skipped).take(wanted as usize) {
             match leaving.binary_search_by_key(&index, |unit| unit.index) {
-                Ok(found) => self.succeed(&leaving[found], revision),
+                Ok(found) => self.succeed(leaving[found], revision),
                 Err(_) if self.create(revision, Some(index)) => {}
                 Err(_) => break,
             }
@@ -93,7 +93,7 @@ impl<'a> Nursery<'a> {
     }
 
     /// A replica waits for its own index rather than take another, and keeps its place meanwhile.
-    fn succeed(&mut self, leaving: &Member, revision: Revision) {
+    fn succeed(&mut self, leaving: &Unit, revision: Revision) {
         if !self.revive(leaving, revision, Some(leaving.index)) && !lingers(self.census, leaving) {
             self.lingering += 1;
         }
@@ -119,13 +119,13 @@ impl<'a> Nursery<'a> {
         fits
     }
 
-    fn revive(&mut self, unit: &Member, revision: Revision, index: Option<u32>) -> bool {
+    fn revive(&mut self, unit: &Unit, revision: Revision, index: Option<u32>) -> bool {
         let fits = unit.lifecycle == Lifecycle::HeldForRemoval { revivable: true }
             && unit.revision == revision
             && self.live < self.census.budget.ceiling;
         if fits {
             let cause = self.cause(revision, index);
-            self.actions.push(Action::Revive { unit: unit.position, cause });
+            self.actions.push(Action::Revive { unit: self.census.position(unit), cause });
             self.live += 1;
             self.lingering -= 1;
         }
@@ -135,7 +135,9 @@ impl<'a> Nursery<'a> {
     fn scale_up_room(&self, revision: Revision) -> u32 {
         let goal = self.census.goal;
         goal.scale_up_limit.map_or(u32::MAX, |limit| {
-            let starting = |unit: &&Unit| unit.revision == revision && !unit.is_available();
+            // A minReadySeconds that holds a release must not hold up repair on stable.
+            let is_up = if revision == goal.target { Unit::is_available } else { Unit::is_serving };
+            let starting = |unit: &&Unit| unit.revision == revision && !is_up(unit);
             let starting = count(self.census.live().filter(starting));
             limit.rounded_up(goal.replicas).max(1).saturating_sub(starting)
         })

@@ -64,7 +64,7 @@ fn no_room(census: &Census) -> Option<Verdict> {
 
 fn remedy(census: &Census) -> Remedy {
     if let Some(broken) = census.old.iter().find(|unit| unit.has_room() && !unit.is_serving()) {
-        return Remedy::Delete { unit: broken.position };
+        return Remedy::Delete { unit: census.position(broken) };
     }
     let spare = census.new.iter().filter(|unit| census.is_spare(unit));
     if !census.old.iter().chain(&census.marked).chain(spare).any(|unit| unit.is_serving()) {
@@ -102,7 +102,7 @@ fn rationed(census: &Census) -> Option<Verdict> {
 }
 
 fn pinned(census: &Census) -> Option<Verdict> {
-    let unit = census.pinned.first()?.position;
+    let unit = census.position(census.pinned.first()?);
     Some(match census.goal.updates {
         Updates::OnDelete => Verdict::Held(Hold::OnDelete { unit }),
         Updates::Automatic => Verdict::Blocked(Blocker::NotInPlace { unit }),

@@ -1,6 +1,6 @@
 //! What the user asks for.
 
-use crate::{Amount, Revision, Rounding};
+use crate::{Amount, Revision};
 
 /// The wanted state of a workload, and the limits on the way there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,8 +17,6 @@ pub struct Goal {
     pub max_unavailable: Amount,
     /// How many units stay off the target: for ordinal units, those below this index.
     pub partition: Amount,
-    /// How percentages become counts.
-    pub rounding: Rounding,
     /// Stops replacement and new surge. Scaling and repair go on, on the stable revision.
     pub paused: bool,
     /// Whether outdated units are replaced unasked.
@@ -29,8 +27,8 @@ pub struct Goal {
     pub min_ready: MinReady,
     /// Whether terminating units count against the ceiling.
     pub replacement: Replacement,
-    /// Creates wait while this many units of their revision are not [available]. A percentage
-    /// rounds up, and the limit is at least one.
+    /// Creates wait while this many units of their revision are not [available] or, off the target,
+    /// not serving. A percentage rounds up, and the limit is at least one.
     ///
     /// [available]: crate::Health::Available
     pub scale_up_limit: Option<Amount>,
@@ -47,10 +45,6 @@ impl Goal {
             max_surge: Amount::Count(0),
             max_unavailable: Amount::Count(1),
             partition: Amount::Count(0),
-            rounding: match identity {
-                Identity::Ordinal => Rounding::LeaderWorkerSet,
-                Identity::Anonymous => Rounding::CloneSet,
-            },
             paused: false,
             updates: Updates::default(),
             surge_first: SurgeFirst::default(),
@@ -61,12 +55,14 @@ impl Goal {
     }
 }
 
-/// How units are told apart.
+/// How units are told apart. Each goes with one API's rounding; surge and partition round up in both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Identity {
-    /// Each has an index, and at rest they are 0..R.
+    /// Each has an index, and at rest they are 0..R. As in a LeaderWorkerSet, maxUnavailable rounds
+    /// down.
     Ordinal,
-    /// Any unit is as good as another.
+    /// Any unit is as good as another. As in a CloneSet, maxUnavailable rounds down only if there is
+    /// surge, and a partition below 100% leaves at least one of several replicas to update.
     Anonymous,
 }
 

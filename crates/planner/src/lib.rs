@@ -36,7 +36,7 @@ mod unit;
 mod verdict;
 
 pub use action::{Action, Cause};
-pub use budget::{Amount, Budget, Rounding};
+pub use budget::{Amount, Budget};
 pub use create::CREATE_BATCH;
 pub use goal::{Goal, Identity, MinReady, Replacement, SurgeFirst, Updates};
 pub use memory::{Memory, Rollout};

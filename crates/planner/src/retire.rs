@@ -1,6 +1,6 @@
 //! Chooses the units to remove or update in place. Nothing else takes a unit down.
 
-use crate::census::{Census, Member};
+use crate::census::Census;
 use crate::pace::{Pace, Stage, ceded_seats};
 use crate::{Action, Cause, Identity, Unit, UpdateMethod, count};
 
@@ -22,7 +22,7 @@ pub(crate) fn retire(census: &Census, pace: &Pace) -> Retired {
 
     // In a trial, a marked unit that cannot go yet waits for the target like any old one: a stable
     // stand-in would take the target's surge slot.
-    let waits = |unit: &&Member| pace.stage == Stage::Trial && unit.revision != census.goal.target;
+    let waits = |unit: &&&Unit| pace.stage == Stage::Trial && unit.revision != census.goal.target;
     let waiting = count(marked.iter().filter(waits));
     ledger.retired.marked_in_seats = count(&census.marked) - count(&marked) + waiting;
 
@@ -60,16 +60,16 @@ impl<'a> Ledger<'a> {
     }
 
     /// Returns the marked units that have to stay for now.
-    fn remove_marked(&mut self) -> Vec<Member<'a>> {
+    fn remove_marked(&mut self) -> Vec<&'a Unit> {
         let census = self.census;
         let mut marked = census.marked.clone();
-        marked.sort_by_cached_key(|unit| self.scale_in_order(unit));
+        self.sort(&mut marked, |unit| unit.scale_in_rank);
         marked.retain(|unit| !self.remove(unit, census.budget.floor, Cause::Marked));
         marked
     }
 
     /// Removes the outdated units that there is no seat for, and returns the others.
-    fn scale_in_old(&mut self) -> Vec<Member<'a>> {
+    fn scale_in_old(&mut self) -> Vec<&'a Unit> {
         let mut old = self.census.old.clone();
         let excess = count(&old).saturating_sub(self.census.seats());
         self.shed(&mut old, excess, Cause::Scale);
@@ -77,11 +77,11 @@ impl<'a> Ledger<'a> {
     }
 
     /// Makes way for the target until `most` outdated units are left, and returns those that stay.
-    fn replace_old(&mut self, mut old: Vec<Member<'a>>, most: u32) -> Vec<Member<'a>> {
+    fn replace_old(&mut self, mut old: Vec<&'a Unit>, most: u32) -> Vec<&'a Unit> {
         let (census, pace) = (self.census, self.pace);
         let mut due = count(&old).saturating_sub(most);
         if due > 0 {
-            old.sort_by_cached_key(|unit| self.order(unit, unit.update_rank));
+            self.sort(&mut old, |unit| unit.update_rank);
         }
         old.retain(|unit| {
             let goes = (due > 0 || pace.discards(census, unit)) && self.replace(unit);
@@ -109,7 +109,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// An ordinal surge unit stays until the units that it covers for count.
-    fn spares_wanted(&self, spare: &[Member]) -> u32 {
+    fn spares_wanted(&self, spare: &[&Unit]) -> u32 {
         let census = self.census;
         let to_replace = self.retired.left_to_replace.max(self.pace.least_old);
         // Without its proof the target would be on trial again, and give seats back to stable.
@@ -118,11 +118,11 @@ impl<'a> Ledger<'a> {
     }
 
     /// Removes up to `excess` of `units`, which nothing will replace, as the floor allows.
-    fn shed(&mut self, units: &mut Vec<Member>, mut excess: u32, cause: Cause) {
+    fn shed(&mut self, units: &mut Vec<&Unit>, mut excess: u32, cause: Cause) {
         if excess == 0 {
             return;
         }
-        units.sort_by_cached_key(|unit| self.scale_in_order(unit));
+        self.sort(units, |unit| unit.scale_in_rank);
         units.retain(|unit| {
             let goes = excess > 0 && self.remove(unit, 0, cause);
             excess -= u32::from(goes);
@@ -130,7 +130,7 @@ impl<'a> Ledger<'a> {
         });
     }
 
-    fn replace(&mut self, unit: &Member) -> bool {
+    fn replace(&mut self, unit: &Unit) -> bool {
         let cause = if unit.is_serving() { Cause::Replace } else { Cause::Broken };
         if !self.may_update_in_place(unit) {
             return self.remove(unit, self.pace.replace_floor, cause);
@@ -138,7 +138,9 @@ impl<'a> Ledger<'a> {
         let spent = self.spend(unit, self.pace.replace_floor);
         if spent {
             self.retired.updated_in_place += 1;
-            self.retired.actions.push(Action::UpdateInPlace { unit: unit.position, cause });
+            self.retired
+                .actions
+                .push(Action::UpdateInPlace { unit: self.census.position(unit), cause });
         }
         spent
     }
@@ -152,12 +154,12 @@ impl<'a> Ledger<'a> {
         unit.update == UpdateMethod::InPlace && has_seat && updated < self.pace.allowance
     }
 
-    fn remove(&mut self, unit: &Member, must_count: u32, cause: Cause) -> bool {
+    fn remove(&mut self, unit: &Unit, must_count: u32, cause: Cause) -> bool {
         let spent = self.spend(unit, must_count);
         if spent {
             self.live = self.live.saturating_sub(1);
             self.retired.spares_removed += u32::from(self.census.is_spare(unit));
-            self.retired.actions.push(Action::Remove { unit: unit.position, cause });
+            self.retired.actions.push(Action::Remove { unit: self.census.position(unit), cause });
         }
         spent
     }
@@ -179,12 +181,15 @@ impl<'a> Ledger<'a> {
         true
     }
 
-    fn scale_in_order(&self, unit: &Member) -> impl Ord + use<> {
-        self.order(unit, unit.scale_in_rank)
+    /// The least valuable unit comes first.
+    fn sort(&self, units: &mut Vec<&Unit>, rank: fn(&Unit) -> u32) {
+        let mut valued =
+            Vec::from_iter(units.drain(..).map(|unit| (self.worth(unit, rank(unit)), unit)));
+        valued.sort_unstable_by_key(|&(worth, _)| worth);
+        units.extend(valued.into_iter().map(|(_, unit)| unit));
     }
 
-    /// The least valuable unit sorts first.
-    fn order(&self, unit: &Member, rank: u32) -> impl Ord + use<> {
+    fn worth(&self, unit: &Unit, rank: u32) -> u64 {
         let census = self.census;
         let traits = [
             unit.is_serving(),
@@ -203,9 +208,9 @@ impl<'a> Ledger<'a> {
 }
 
 /// The spare units that stand in for a replica that does not count yet.
-fn covering(census: &Census, spare: &[Member]) -> u32 {
+fn covering(census: &Census, spare: &[&Unit]) -> u32 {
     // After the wait, surge neither holds room that a replica needs nor queues for it.
-    let starved = |unit: &Member| census.wait_expired() && !unit.has_room();
+    let starved = |unit: &&Unit| census.wait_expired() && !unit.has_room();
     let seated = || census.new.iter().filter(|unit| !census.is_spare(unit));
     if census.rollout.is_none() || seated().chain(&census.kept).any(starved) {
         return 0;

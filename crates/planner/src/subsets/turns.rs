@@ -140,8 +140,11 @@ impl Roller {
         self.is_rolling() || (is_edited && self.replicas > self.kept)
     }
 
+    /// A child with no room for any unit cannot put a release to the test.
     fn has_begun(&self) -> bool {
-        self.updated > 0 || self.outdated.saturating_add(self.kept) < self.replicas
+        let is_all_reserved = self.reserved > 0 && self.reserved >= self.replicas;
+        !is_all_reserved
+            && (self.updated > 0 || self.outdated.saturating_add(self.kept) < self.replicas)
     }
 
     fn in_service(&self) -> u32 {

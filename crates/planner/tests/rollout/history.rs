@@ -1,8 +1,6 @@
 //! The referee's own record of the past. It never reads the planner's memory or budget.
 
-use tidegate_planner::{
-    Amount, Goal, Health, Identity, Lifecycle, Revision, Rounding, SurgeFirst, Unit,
-};
+use tidegate_planner::{Amount, Goal, Health, Identity, Lifecycle, Revision, SurgeFirst, Unit};
 
 pub fn is_live(unit: &Unit) -> bool {
     !matches!(unit.lifecycle, Lifecycle::Terminating | Lifecycle::HeldForRemoval { .. })
@@ -90,7 +88,7 @@ impl Figures {
             Amount::Count(count) => f64::from(count),
             Amount::Percent(percent) => f64::from(percent) * of as f64 / 100.0,
         };
-        let clone_set = goal.rounding == Rounding::CloneSet;
+        let clone_set = goal.identity == Identity::Anonymous;
         let r = i64::from(goal.replicas);
         let base = if history.waited { history.peak.min(r) } else { r };
 

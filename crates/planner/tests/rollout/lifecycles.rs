@@ -93,6 +93,15 @@ fn the_scale_up_limit_paces_creates_by_min_ready_seconds() {
 }
 
 #[test]
+fn the_scale_up_limit_lets_stable_be_repaired_during_a_hold() {
+    anonymous(3, 1, 0)
+        .edit(|goal| goal.scale_up_limit = Some(1.into()))
+        .hold()
+        .template('B')
+        .goes("3A~ → +B; 2A~ B~ → +A");
+}
+
+#[test]
 fn scale_in_and_update_each_follow_their_own_rank() {
     let ranked =
         |(scale_in_rank, update_rank)| Unit { scale_in_rank, update_rank, ..parse("A")[0] };

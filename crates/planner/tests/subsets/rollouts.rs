@@ -228,3 +228,9 @@ fn reserved_units_cost_no_budget_as_far_as_their_stand_ins_serve() {
         assert_eq!(allowance.max_unavailable(Count(1), 4), expected);
     }
 }
+
+#[test]
+fn a_child_with_no_room_at_all_does_not_keep_a_release_from_its_stand_ins() {
+    let full = Roller { replicas: 2, reserved: 2, updated: 2, ..Roller::default() };
+    assert_eq!(take_turns(2, Some(Count(1)), Some(0), &[full, pending(2)]).rolling, Some(1));
+}
