@@ -6,7 +6,7 @@ IMAGE ?= localhost/tidegate:$(shell sed -n 's/^appVersion: //p' charts/tidegate/
 WORKSPACE := --locked --workspace
 
 .NOTPARALLEL:
-.PHONY: help demo test chaos bench cluster-up cluster-down image kind-up kind-down e2e crds lint rust binaries control-plane
+.PHONY: help demo test chaos bench cluster-up cluster-down image kind-up kind-down e2e crds picture lint rust binaries control-plane
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
@@ -49,6 +49,9 @@ e2e: rust image ## Run the scenarios on real pods in kind, then delete the clust
 
 crds: rust ## Write the chart's CRDs from the Rust types
 	cargo run --locked --example crds -- charts/tidegate/templates/crds
+
+picture: rust ## Draw the README's picture from what the plugin prints
+	@hack/picture
 
 lint: rust ## Run rustfmt, clippy, cargo check, shellcheck, actionlint, helm lint and the alert rules' tests
 	@hack/tools actionlint helm promtool shellcheck

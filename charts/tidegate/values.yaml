@@ -13,7 +13,7 @@ takeover:
 # The namespaces to serve, which must exist. Empty serves all.
 namespaces: []
 
-# The most requests that the controller has in flight. One workload gets half of them.
+# The most requests that the controller has in flight.
 concurrency: 32
 
 # Naming an issuer has cert-manager keep the webhook's certificate. Otherwise tidegate makes its own.

@@ -54,11 +54,12 @@ webhooks:
       {{- end }}
     # Other updates, such as the removal of a finalizer, must work while tidegate is down.
     matchConditions:
-      - name: changes-spec-or-tidegate-annotation
+      - name: changes-spec-or-setting
         expression: >-
           request.operation != 'UPDATE' || object.?spec != oldObject.?spec ||
           [object, oldObject].exists(o, has(o.metadata.annotations) &&
-          o.metadata.annotations.exists(key, key.startsWith('tidegate.dev/') &&
+          o.metadata.annotations.exists(key, (key.startsWith('tidegate.dev/') ||
+          key.matches('^leaderworkerset[.]sigs[.]k8s[.]io/(subgroup-)?exclusive-topology$')) &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
   {{- if and (eq $step "validate") (or $.Values.apis.cloneSet $.Values.apis.unitedDeployment) }}
   - name: protect.tidegate.dev

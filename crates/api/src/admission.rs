@@ -1,11 +1,11 @@
 //! Defaulting and validation of whole objects, as JSON.
 
 use kube::core::ObjectMeta;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-pub use crate::{ChangedTemplate, FieldError, Findings};
 use crate::{
-    Kind, WorkloadSpec, clone_set::CloneSetSpec, decode, extensions::Extensions,
+    ChangedTemplate, FieldError, Findings, Kind, TemplateKind, WorkloadSpec,
+    clone_set::CloneSetSpec, decode, extensions::Extensions,
     leader_worker_set::LeaderWorkerSetSpec, template::check_pod,
     united_deployment::UnitedDeploymentSpec,
 };
@@ -66,8 +66,14 @@ fn check<S: WorkloadSpec>(new: &Value, old: Option<&Value>) -> Result<Findings, 
         let errors_before = findings.errors.len();
         check_pod(&path, &template, &mut findings);
         if findings.errors.len() == errors_before {
-            findings.templates.push(ChangedTemplate { path, template });
+            findings.templates.push(ChangedTemplate { kind: TemplateKind::Pod, path, template });
         }
+    }
+    let unchanged = old.as_ref().map(|old| old.claim_templates().1).unwrap_or_default();
+    let (list, claims) = spec.claim_templates();
+    for (index, claim) in claims.iter().enumerate().filter(|(_, c)| !unchanged.contains(c)) {
+        let (path, template) = (format!("{list}[{index}]"), json!({ "spec": claim.spec() }));
+        findings.templates.push(ChangedTemplate { kind: TemplateKind::Claim, path, template });
     }
     Ok(findings)
 }

@@ -24,9 +24,16 @@ pub struct Findings {
     pub templates: Vec<ChangedTemplate>,
 }
 
-/// A `PodTemplateSpec`, and where it stands in the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TemplateKind {
+    Pod,
+    Claim,
+}
+
+/// A template, and where it stands in the object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ChangedTemplate {
+    pub kind: TemplateKind,
     pub path: String,
     pub template: Value,
 }

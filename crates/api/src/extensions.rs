@@ -11,6 +11,7 @@ use crate::{Amount, Count, FieldError, Kind};
 pub const PREFIX: &str = "tidegate.dev/";
 pub const MIN_READY_SECONDS: &str = "tidegate.dev/min-ready-seconds";
 pub const PAUSED: &str = "tidegate.dev/paused";
+pub const PROGRESS_DEADLINE_SECONDS: &str = "tidegate.dev/progress-deadline-seconds";
 pub const SURGE_FIRST_TIMEOUT_SECONDS: &str = "tidegate.dev/surge-first-timeout-seconds";
 pub const UPDATE_POLICY: &str = "tidegate.dev/update-policy";
 
@@ -44,49 +45,49 @@ pub enum PodReplacementPolicy {
 }
 
 struct Extension {
-    name: &'static str,
+    key: &'static str,
     kinds: &'static [Kind],
     read: fn(&mut Extensions, &str) -> Result<(), String>,
 }
 
 const EXTENSIONS: &[Extension] = &[
     Extension {
-        name: "surge-first-timeout-seconds",
+        key: SURGE_FIRST_TIMEOUT_SECONDS,
         kinds: &[Kind::LeaderWorkerSet, Kind::CloneSet],
         read: |all, text| text.parse().map(|n| all.surge_first_timeout_seconds = Some(n)),
     },
     Extension {
-        name: "min-ready-seconds",
+        key: MIN_READY_SECONDS,
         kinds: &[Kind::LeaderWorkerSet],
         read: |all, text| text.parse().map(|n| all.min_ready_seconds = n),
     },
     Extension {
-        name: "paused",
+        key: PAUSED,
         kinds: &[Kind::LeaderWorkerSet],
         read: |all, text| boolean(text).map(|paused| all.paused = paused),
     },
     Extension {
-        name: "progress-deadline-seconds",
+        key: PROGRESS_DEADLINE_SECONDS,
         kinds: &[Kind::LeaderWorkerSet],
         read: |all, text| text.parse().map(|n| all.progress_deadline_seconds = Some(n)),
     },
     Extension {
-        name: "revision-history-limit",
+        key: "tidegate.dev/revision-history-limit",
         kinds: &[Kind::LeaderWorkerSet],
         read: |all, text| text.parse().map(|n| all.revision_history_limit = Some(n)),
     },
     Extension {
-        name: "update-policy",
+        key: UPDATE_POLICY,
         kinds: &[Kind::LeaderWorkerSet],
         read: |all, text| variant(text).map(|policy| all.update_policy = policy),
     },
     Extension {
-        name: "pod-replacement-policy",
+        key: "tidegate.dev/pod-replacement-policy",
         kinds: &[Kind::CloneSet],
         read: |all, text| variant(text).map(|policy| all.pod_replacement_policy = policy),
     },
     Extension {
-        name: "max-unavailable",
+        key: "tidegate.dev/max-unavailable",
         kinds: &[Kind::UnitedDeployment],
         read: |all, text| budget(text).map(|budget| all.max_unavailable = Some(budget)),
     },
@@ -96,12 +97,13 @@ impl Extensions {
     pub fn read(kind: Kind, metadata: &ObjectMeta) -> Result<Self, FieldError> {
         let known = || EXTENSIONS.iter().filter(|extension| extension.kinds.contains(&kind));
         let mut extensions = Self::default();
-        for (key, text) in metadata.annotations.iter().flatten() {
-            let Some(name) = key.strip_prefix(PREFIX) else { continue };
-            let outcome = match known().find(|extension| extension.name == name) {
+        let annotations = metadata.annotations.iter().flatten();
+        for (key, text) in annotations.filter(|(key, _)| key.starts_with(PREFIX)) {
+            let outcome = match known().find(|extension| extension.key == key) {
                 Some(extension) => (extension.read)(&mut extensions, text.trim()),
                 None => {
-                    let names: Vec<_> = known().map(|extension| extension.name).collect();
+                    let names =
+                        Vec::from_iter(known().filter_map(|known| known.key.strip_prefix(PREFIX)));
                     Err(format!("is not a setting of a {kind}, which has [{}]", names.join(", ")))
                 }
             };

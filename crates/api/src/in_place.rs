@@ -7,10 +7,13 @@ use serde_json::{Value, json};
 
 use crate::{
     StringMap, is_default,
+    json::text,
     quantity::Quantity,
     template::{Template, first_difference, items, meaning},
 };
 
+/// Closed while an update restarts containers.
+pub const READINESS_GATE: &str = "InPlaceUpdateReady";
 const PRIORITY_VARIABLE: &str = "KRUISE_CONTAINER_PRIORITY";
 const LAUNCH_PRIORITY: &str = "apps.kruise.io/container-launch-priority";
 const RESIZABLE: [&str; 2] = ["cpu", "memory"];
@@ -114,7 +117,8 @@ impl Change {
         if RESIZABLE.into_iter().any(is_resized) {
             self.resources.insert(name.into(), resizable(&new["resources"]));
         }
-        if old["image"] != new["image"] {
+        let has_new_image = old["image"] != new["image"];
+        if has_new_image {
             self.images.insert(name.into(), Image { name: text(&new["image"]).into(), priority });
             restarts = true;
         }
@@ -123,10 +127,13 @@ impl Change {
         let goes_stale = |variable: &Value| {
             let source = &variable["valueFrom"];
             let resource = text(&source["resourceFieldRef"]["resource"]).split_once('.');
-            self.edits_field(text(&source["fieldRef"]["fieldPath"]))
-                || resource.is_some_and(|(side, r)| amount(old, side, r) != amount(new, side, r))
+            // A resize restarts the container before the metadata is patched.
+            !has_new_image && self.edits_field(text(&source["fieldRef"]["fieldPath"]))
+                || !restarts
+                    && resource
+                        .is_some_and(|(side, r)| amount(old, side, r) != amount(new, side, r))
         };
-        if !restarts && items(&new["env"]).iter().any(goes_stale) {
+        if items(&new["env"]).iter().any(goes_stale) {
             return Err(Obstacle::Environment(name.into()));
         }
         Ok(())
@@ -214,8 +221,4 @@ fn resizable(resources: &Value) -> Value {
 fn priority(container: &Value) -> i64 {
     let variable = items(&container["env"]).iter().find(|v| v["name"] == PRIORITY_VARIABLE);
     variable.and_then(|variable| text(&variable["value"]).parse().ok()).unwrap_or_default()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! Editing JSON whose shape is the user's, and so cannot be trusted to index into.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::template::items;
 
@@ -25,6 +25,21 @@ pub fn append(root: &mut Value, path: &[&str], more: impl IntoIterator<Item = Va
 /// The value at `path`, or null.
 pub fn at<'a>(root: &'a Value, path: &[&str]) -> &'a Value {
     path.iter().fold(root, |parent, key| &parent[key])
+}
+
+/// A merge patch that sets all of `new`, and removes what only `old` has.
+pub fn merge_patch(old: &Value, new: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
+    let mut patch = Map::from_iter(old.keys().map(|key| (key.clone(), Value::Null)));
+    for (key, value) in new {
+        patch.insert(key.clone(), merge_patch(old.get(key).unwrap_or(&Value::Null), value));
+    }
+    patch.into()
+}
+
+/// A string's text; none of anything else.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    Findings, clone_set::CloneSet, leader_worker_set::LeaderWorkerSet,
+    Findings, clone_set::CloneSet, leader_worker_set::LeaderWorkerSet, template::Template,
     united_deployment::UnitedDeployment,
 };
 
@@ -44,7 +44,7 @@ impl Kind {
         }
     }
 
-    /// The lower-case name, as in flags, webhook paths and metrics.
+    /// The lower-case name, as in flags and metrics.
     pub fn singular(self) -> &'static str {
         match self {
             Self::LeaderWorkerSet => "leaderworkerset",
@@ -86,4 +86,7 @@ pub trait WorkloadSpec: Serialize + DeserializeOwned {
 
     /// Each pod template by field path, with the volumes that its pods are given.
     fn pod_templates(&self) -> Vec<(String, Value)>;
+
+    /// The path of the list of claim templates, and that list.
+    fn claim_templates(&self) -> (String, Vec<Template>);
 }

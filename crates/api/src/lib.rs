@@ -12,7 +12,7 @@ pub mod in_place;
 pub mod json;
 mod kind;
 pub mod leader_worker_set;
-mod names;
+pub mod names;
 mod number;
 pub mod protection;
 pub mod quantity;
@@ -24,7 +24,7 @@ pub mod united_deployment;
 pub mod upstream;
 pub mod worker_set;
 
-pub use error::{ChangedTemplate, FieldError, Findings, decode};
+pub use error::{ChangedTemplate, FieldError, Findings, TemplateKind, decode};
 pub use kind::{Kind, UnknownKind, WorkloadSpec};
 pub use number::{Amount, Count};
 pub use selector::LabelSelector;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Count, Findings, is_default};
 
+/// The reason of a `Progressing` condition that is False.
+pub const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
+
 /// What tidegate makes of the workload, and what it remembers of the rollout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -73,7 +76,7 @@ pub enum Verdict {
 
 impl Verdict {
     /// Whether it will change with no one's help.
-    pub fn is_passing(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(self, Self::Progressing | Self::Waiting)
     }
 }

@@ -7,6 +7,9 @@ use tidegate_api::{
     template::Template,
 };
 
+const READS_LABEL: &str =
+    r#"env: [{ name: V, valueFrom: { fieldRef: { fieldPath: "metadata.labels['v']" } } }]"#;
+
 /// Between two pods of one container, each given as fields of that container.
 fn change(old: &str, new: &str) -> Result<Change, Obstacle> {
     Change::between(&pod("{}", old), &pod("{}", new))
@@ -42,6 +45,10 @@ fn a_resize_restarts_where_its_policy_says_so() {
     let [old, new] = ["1Gi", "2Gi"]
         .map(|memory| format!("{policy}, resources: {{ requests: {{ memory: {memory} }} }}"));
     assert!(change(&old, &new).unwrap().restarts);
+
+    let [old, new] = [("{ v: a }", old), ("{ v: b }", new)]
+        .map(|(labels, container)| pod(labels, &format!("{container}, {READS_LABEL}")));
+    assert_eq!(Change::between(&old, &new), Err(Obstacle::Environment("app".into())));
 }
 
 #[test]
@@ -55,8 +62,6 @@ fn what_a_running_pod_cannot_take_is_named() {
     };
     assert_eq!(change(&asking(2), &asking(1)), Err(Obstacle::QosClass));
 
-    let reads =
-        r#"env: [{ name: V, valueFrom: { fieldRef: { fieldPath: "metadata.labels['v']" } } }]"#;
-    let relabelled = Change::between(&pod("{ v: a }", reads), &pod("{ v: b }", reads));
+    let relabelled = Change::between(&pod("{ v: a }", READS_LABEL), &pod("{ v: b }", READS_LABEL));
     assert_eq!(relabelled, Err(Obstacle::Environment("app".into())));
 }

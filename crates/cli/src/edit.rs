@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tidegate_api::{
     Amount, Kind,
     extensions::{MIN_READY_SECONDS, PAUSED, UPDATE_POLICY},
-    json::{append, at, entry},
+    json::{append, at, entry, text},
     leader_worker_set::keys,
     template::items,
     united_deployment::ChildKind,
@@ -21,7 +21,7 @@ use crate::{
     cluster::{Cluster, explain},
     history::{numbered, replace, revisions},
     output::Format,
-    workload::{Target, maker, text},
+    workload::{Target, maker},
 };
 
 /// The operator writes the status meanwhile, which is a conflict too.
@@ -99,7 +99,7 @@ async fn edited(cluster: &Cluster, kind: Kind, old: &Value, edit: Edit) -> Resul
             };
             return revision.restore(kind, old);
         }
-        Edit::Restart => restart(child, maker),
+        Edit::Restart => restart(child, maker)?,
         Edit::Pause => set_paused(child, maker, &true.into())?,
         Edit::Resume => set_paused(child, maker, &Value::Null)?,
         Edit::Surge(amount) => {
@@ -121,11 +121,14 @@ async fn edited(cluster: &Cluster, kind: Kind, old: &Value, edit: Edit) -> Resul
 
 fn pods_of(kind: Kind, workload: &Value) -> Option<Value> {
     let (child, path) = maker(kind, workload).ok()?;
-    let topology = &workload["metadata"]["annotations"][keys::EXCLUSIVE_TOPOLOGY];
+    let topology = keys::TOPOLOGY.map(|key| &workload["metadata"]["annotations"][key]);
     Some(json!([child.field(), child.pod_meaning(&at(workload, &path)["spec"]), topology]))
 }
 
-fn restart(child: ChildKind, maker: &mut Value) {
+fn restart(child: ChildKind, maker: &mut Value) -> Result<()> {
+    if let policy @ ("InPlaceOnly" | "OnDelete") = text(&maker["spec"]["updateStrategy"]["type"]) {
+        bail!("under {policy} no pod is replaced: delete the pods, or change updateStrategy.type");
+    }
     let now = json!(Timestamp::now());
     let policies = [
         &maker["spec"]["updateStrategy"]["type"],
@@ -144,6 +147,7 @@ fn restart(child: ChildKind, maker: &mut Value) {
             append(container, &["env"], [json!({ "name": RESTARTED_AT, "value": now })]);
         }
     }
+    Ok(())
 }
 
 fn set_paused(child: ChildKind, maker: &mut Value, paused: &Value) -> Result<()> {

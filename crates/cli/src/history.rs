@@ -1,6 +1,9 @@
 //! A workload's revisions, and `history`, which lists and compares them.
 
-use std::{collections::BTreeSet, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::apps::v1::ControllerRevision;
@@ -10,7 +13,7 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 use tidegate_api::{
     Kind, clone_set,
-    json::{at, entry},
+    json::{at, entry, text},
     leader_worker_set::keys as group,
     template::items,
 };
@@ -21,7 +24,7 @@ use crate::{
     cluster::{Cluster, builtin},
     output::{BAD, Format, GOOD, List, STRONG, paint, printable},
     units::{is_owned_by, label},
-    workload::{maker, text},
+    workload::maker,
 };
 
 #[derive(Serialize)]
@@ -49,6 +52,12 @@ pub async fn revisions(cluster: &Cluster, kind: Kind, workload: &Value) -> Resul
         let mut data = stored["data"].clone();
         for part in data.get_mut("spec")?.as_object_mut()?.values_mut() {
             part.as_object_mut()?.remove("$patch");
+        }
+        // A takeover notes the topology beside upstream's revisions, as their data cannot change.
+        if kind == Kind::LeaderWorkerSet && data["metadata"].is_null() {
+            let noted = group::TOPOLOGY.map(|key| (key, &stored["metadata"]["annotations"][key]));
+            let noted = noted.into_iter().filter(|(_, value)| !value.is_null());
+            data["metadata"] = json!({ "annotations": BTreeMap::from_iter(noted) });
         }
         Some(Revision {
             number: stored["revision"].as_i64()?,
@@ -99,7 +108,7 @@ impl Revision {
             replace(spec, field, &at(&self.data, &path)["spec"][field]);
         }
         if let topology @ Value::Object(_) = &self.data["metadata"]["annotations"] {
-            for key in [group::EXCLUSIVE_TOPOLOGY, group::SUBGROUP_EXCLUSIVE_TOPOLOGY] {
+            for key in group::TOPOLOGY {
                 replace(entry(&mut restored, &["metadata", "annotations"]), key, &topology[key]);
             }
         }

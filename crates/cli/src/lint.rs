@@ -3,10 +3,10 @@
 use std::fmt;
 
 use anyhow::Result;
-use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaimTemplate, PodTemplateSpec};
 use serde::Serialize;
-use serde_ignored::Path;
-use tidegate_api::{ChangedTemplate, FieldError, Kind, admission};
+use serde_ignored::{Path, deserialize};
+use tidegate_api::{ChangedTemplate, FieldError, Kind, TemplateKind, admission};
 
 use crate::{
     Outcome,
@@ -78,10 +78,16 @@ fn check(manifest: &Manifest) -> Vec<Finding> {
 fn unknown_fields(changed: &ChangedTemplate) -> Vec<FieldError> {
     let mut unknown = Vec::new();
     let note = |path: Path| {
-        let message = "is no field of a pod in Kubernetes 1.34: check its spelling and indentation";
+        let message = "is no field of Kubernetes 1.34: check its spelling and indentation";
         unknown.push(FieldError::new(format!("{}{}", changed.path, spell(&path)), message));
     };
-    _ = serde_ignored::deserialize::<_, _, PodTemplateSpec>(&changed.template, note);
+    let template = &changed.template;
+    match changed.kind {
+        TemplateKind::Pod => drop(deserialize::<_, _, PodTemplateSpec>(template, note)),
+        TemplateKind::Claim => {
+            drop(deserialize::<_, _, PersistentVolumeClaimTemplate>(template, note))
+        }
+    }
     unknown
 }
 

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidegate_api::{
     Kind,
-    status::{RolloutStatus, Verdict},
+    json::text,
+    status::{DEADLINE_EXCEEDED, RolloutStatus, Verdict},
     template::items,
     upstream::LEFT_TO_UPSTREAM,
 };
@@ -29,7 +30,7 @@ use crate::{
     output::{BAD, Format, GOOD, List, OLD, PENDING, STRONG, paint, printable},
     plan::{self, Limits},
     units::{self, State},
-    workload::{Target, text},
+    workload::Target,
 };
 
 /// Not every change of a pod changes the status.
@@ -158,9 +159,7 @@ impl Report {
             reason,
             message,
             past_deadline: is_current
-                && items(&status["conditions"])
-                    .iter()
-                    .any(|c| c["reason"] == "ProgressDeadlineExceeded"),
+                && items(&status["conditions"]).iter().any(|c| c["reason"] == DEADLINE_EXCEEDED),
             serving: rows.iter().map(|row| row.serving).sum(),
             surge: limits.map_or(0, |limits| live.saturating_sub(limits.replicas)),
             limits,

@@ -21,6 +21,7 @@ use serde_json::Value;
 use tidegate_api::{
     Kind, LabelSelector, StringMap, admission, crd,
     json::at,
+    json::text,
     leader_worker_set::keys,
     template::items,
     upstream::{Custody, Traces, disaggregated_sets, lease_name},
@@ -31,7 +32,7 @@ use crate::{
     cluster::{Cluster, builtin},
     output::{Format, STRONG, paint, printable},
     plan,
-    workload::{Target, maker, text},
+    workload::{Target, maker},
 };
 
 /// OpenKruise makes these for itself.

@@ -7,14 +7,11 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use serde_json::Value;
 use tidegate_api::{
-    Kind, LabelSelector, clone_set, decode, leader_worker_set::keys as group, template::items,
-    united_deployment::keys as subset,
+    Kind, LabelSelector, clone_set, decode, in_place::READINESS_GATE, json::text,
+    leader_worker_set::keys as group, template::items, united_deployment::keys as subset,
 };
 
-use crate::{
-    cluster::{Cluster, builtin},
-    workload::text,
-};
+use crate::cluster::{Cluster, builtin};
 
 pub struct Unit {
     /// That of a group.
@@ -79,7 +76,7 @@ impl Unit {
         let has_gate = |pod: &&Value| {
             items(&pod["spec"]["readinessGates"])
                 .iter()
-                .any(|gate| gate["conditionType"] == "InPlaceUpdateReady")
+                .any(|gate| gate["conditionType"] == READINESS_GATE)
         };
         Some(Self {
             index: label(first, group::GROUP_INDEX).and_then(|index| index.parse().ok()),

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use anyhow::{Context, Error, Result, ensure};
 use serde::Serialize;
 use serde_json::Value;
-use tidegate_api::{Kind, united_deployment::ChildKind};
+use tidegate_api::{Kind, json::text, united_deployment::ChildKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -79,10 +79,6 @@ pub fn maker(kind: Kind, object: &Value) -> Result<(ChildKind, Vec<&'static str>
             (child, vec!["spec", "template", child.field()])
         }
     })
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -47,8 +47,8 @@ impl Actor<'_> {
         failures: &mut Failures,
         outcome: &mut Outcome,
     ) -> usize {
-        // Half of the controller's limit, so that one workload cannot take it all.
-        let most = usize::from(self.cluster.concurrency.get().div_ceil(2));
+        // No more than there are permits, so that another workload's request is next in line.
+        let most = usize::from(self.cluster.concurrency.get());
         let mut waiting = steps.iter().copied();
         let mut running = FuturesUnordered::new();
         let mut taken = 0;
@@ -80,7 +80,7 @@ impl Actor<'_> {
     }
 
     async fn take_one<'s>(&self, step: &'s Step) -> Result<(), (&'s Write, ApiError)> {
-        for write in step.before.iter().chain([&step.write]) {
+        for write in step.writes() {
             self.write(write).await.map_err(|error| (write, error))?;
         }
         Ok(())

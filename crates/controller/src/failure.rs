@@ -10,7 +10,7 @@ use crate::{
     step::{Birth, Part, Step, Verb, Write},
 };
 
-/// With this many pods of a revision refused, only those are tried again.
+/// With this many pods of a revision refused, those that would fare no better are not tried.
 const MOST_REFUSED_PODS: usize = 16;
 pub const FAILED_RESIZE: &str = "FailedResize";
 pub const RETRY: Backoff =
@@ -24,6 +24,8 @@ pub struct Failure {
     pub reason: &'static str,
     pub message: String,
     pub birth: Option<Birth>,
+    /// What could not be written, which may be a claim that a pod needs.
+    resource: Resource,
     /// Since when this obstacle has stood.
     pub since: Timestamp,
     attempts: u32,
@@ -35,8 +37,8 @@ pub enum Obstacle {
     Quota,
     NameTaken,
     Refusal,
-    /// It may have worked. Trying again under the same name finds out.
-    NoAnswer,
+    /// It may even have worked. Trying again under the same name finds out.
+    Transient,
 }
 
 /// A workload's failures, by the object written.
@@ -61,6 +63,14 @@ impl Failures {
         self.of(resource, name).is_some()
     }
 
+    /// Whether the API server will not take an object of this resource until something changes.
+    pub fn bar(&self, resource: Resource) -> bool {
+        self.all().any(|failure| {
+            failure.resource == resource
+                && matches!(failure.obstacle, Obstacle::Quota | Obstacle::Refusal)
+        })
+    }
+
     pub fn next_retry(&self, now: Timestamp) -> Option<Timestamp> {
         self.all().map(|failure| failure.retry_at).filter(|&at| at > now).min()
     }
@@ -80,9 +90,12 @@ impl Failures {
         match (self.0.get(&id(step)), &step.birth) {
             (Some(failure), _) => failure.retry_at <= now,
             (None, Some(birth)) => {
-                let refused =
-                    self.unborn().filter(|(_, other, _)| other.revision == birth.revision);
-                refused.count() < MOST_REFUSED_PODS
+                let alike = self.unborn().filter(|(_, other, failure)| {
+                    other.revision == birth.revision
+                        && failure.obstacle != Obstacle::NameTaken
+                        && step.writes().any(|write| write.resource == failure.resource)
+                });
+                alike.count() < MOST_REFUSED_PODS
             }
             (None, None) => true,
         }
@@ -101,7 +114,11 @@ impl Failures {
         };
         let (obstacle, cause) = match error {
             ApiError::Unanswered(_) | ApiError::Throttled => {
-                (Obstacle::NoAnswer, error.to_string())
+                (Obstacle::Transient, error.to_string())
+            }
+            // Creates that run side by side may collide in counting a quota.
+            ApiError::Refused(status) if status.is_conflict() => {
+                (Obstacle::Transient, error.to_string())
             }
             ApiError::Refused(status) if status.is_already_exists() => {
                 (Obstacle::NameTaken, "that name belongs to something else".into())
@@ -120,6 +137,7 @@ impl Failures {
             reason,
             message: format!("cannot {verb} {} {}: {cause}", write.resource.api().kind, write.name),
             birth: step.birth.clone(),
+            resource: write.resource,
             since: earlier.filter(|e| e.obstacle == obstacle).map_or(now, |earlier| earlier.since),
             attempts,
             retry_at: after(now, RETRY.after(attempts)),
@@ -130,4 +148,46 @@ impl Failures {
 
 fn id(step: &Step) -> (Resource, String) {
     (step.write.resource, step.write.name.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::Status;
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::at;
+
+    fn birth(index: usize, claims: usize) -> Step {
+        let object = json!({ "metadata": { "name": index.to_string() } });
+        Step {
+            before: vec![Write::ensure(Resource::Claim, object.clone()); claims],
+            birth: Some(Birth { revision: "a".into(), index: None }),
+            ..Write::create(Resource::Pod, object).into()
+        }
+    }
+
+    /// Births that all failed at their first write.
+    fn many(claims: usize, reason: &str) -> Failures {
+        let error = ApiError::Refused(Status::failure("no", reason).boxed());
+        let mut failures = Failures::default();
+        for step in (1..=MOST_REFUSED_PODS).map(|index| birth(index, claims)) {
+            failures.record(&step, step.writes().next().unwrap(), &error, at(0));
+        }
+        failures
+    }
+
+    #[test]
+    fn many_refusals_hold_back_only_the_pods_that_would_meet_them_too() {
+        assert!(!many(0, "Forbidden").allow(&birth(0, 0), at(0)));
+        assert!(!many(1, "Forbidden").allow(&birth(0, 1), at(0)));
+        assert!(many(1, "Forbidden").allow(&birth(0, 0), at(0)));
+        assert!(many(0, "AlreadyExists").allow(&birth(0, 0), at(0)));
+    }
+
+    #[test]
+    fn a_conflict_passes_by_itself() {
+        assert!(many(0, "Forbidden").bar(Resource::Pod));
+        assert!(!many(0, "Conflict").bar(Resource::Pod));
+    }
 }

@@ -11,7 +11,8 @@ use crate::{
     cache::{Cached, Meta, Record, Tie, View, label},
     cluster::Resource,
     event::Event,
-    step::{Step, Write},
+    failure::Failures,
+    step::{Stage, Step, Write},
     workload::Identity,
 };
 
@@ -148,8 +149,20 @@ impl<'a, C: Content> History<'a, C> {
         self.stored.iter().copied().rfind(|stored| stored.hash == self.target.hash)
     }
 
+    /// Whether the target cannot be stored. Its rollout then waits, and all else goes on.
+    pub fn is_barred(&self, failures: &Failures) -> bool {
+        self.stored_target().is_none() && failures.bar(Resource::Revision)
+    }
+
     /// Stores the target as the newest revision, and keeps at most `limit` that are not in use.
-    pub fn upkeep(&self, limit: Count, in_use: impl Fn(&str) -> bool) -> Vec<Step> {
+    pub fn upkeep(
+        &self,
+        failures: &Failures,
+        limit: Count,
+        in_use: impl Fn(&str) -> bool,
+    ) -> Vec<Step> {
+        let stage = if self.is_barred(failures) { Stage::Main } else { Stage::Prerequisite };
+        let creation = self.create_target().map(|step| Step { stage, ..step });
         let owner = [self.workload.as_controller()];
         let stored = self.stored.iter().filter(|stored| !stored.meta.is_terminating());
         let (owned, orphans): (Vec<&&Cached<_>>, Vec<_>) =
@@ -157,7 +170,7 @@ impl<'a, C: Content> History<'a, C> {
         if !orphans.is_empty() {
             let adopt = |meta: &Meta| Write::adopt(Resource::Revision, meta, &owner).into();
             let adoptions = orphans.iter().map(|orphan| adopt(&orphan.meta));
-            return adoptions.chain(self.create_target()).collect();
+            return adoptions.chain(creation).collect();
         }
         let Revision { hash, number, .. } = &self.target;
         let renumbered = self.stored_target().filter(|stored| stored.number != *number);
@@ -169,7 +182,7 @@ impl<'a, C: Content> History<'a, C> {
         let pruned = unused
             .skip(limit.get() as usize)
             .map(|old| Write::delete(Resource::Revision, &old.meta));
-        pruned.chain(renumbered).map(Step::from).chain(self.create_target()).collect()
+        pruned.chain(renumbered).map(Step::from).chain(creation).collect()
     }
 
     fn create_target(&self) -> Option<Step> {
@@ -178,9 +191,10 @@ impl<'a, C: Content> History<'a, C> {
             let mut revision = content.store(self.workload.name(), hash, *number);
             revision["revision"] = (*number).into();
             revision["metadata"]["ownerReferences"] = json!([self.workload.as_controller()]);
-            Step::prerequisite(Write::create(Resource::Revision, revision)).reporting(
-                Event::normal("CreatingRevision", format!("revision {number} has the hash {hash}")),
-            )
+            Step::from(Write::create(Resource::Revision, revision)).reporting(Event::normal(
+                "CreatingRevision",
+                format!("revision {number} has the hash {hash}"),
+            ))
         })
     }
 }

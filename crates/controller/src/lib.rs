@@ -1,4 +1,4 @@
-//! Observe, plan, act, report: one loop for every kind.
+//! Observe, decide, report, act: one loop for every kind.
 //!
 //! Watches fill a [`cache`] per resource and wake the workload that an object belongs to. Each
 //! workload has a task ([`dispatch`]) that runs one pass ([`reconcile`]) after another. A pass

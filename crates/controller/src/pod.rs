@@ -13,7 +13,6 @@ use crate::{cache::Meta, clock::Clock};
 
 /// How long after its grace period a pod that is still there counts as stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(10);
-const SHORTEST_LIFE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodState {
@@ -85,7 +84,6 @@ impl PodState {
             c.status == "False"
                 && matches!(c.reason.as_deref(), Some("Unschedulable" | "SchedulingGated"))
         });
-        let last_exit = containers().find_map(|container| last_exit(name, container));
         let trouble = match (phase, no_room) {
             _ if ready.is_some() => None,
             (Phase::Finished, _) => Some(finished(name, &status)),
@@ -95,7 +93,7 @@ impl PodState {
             }
             (_, None) => containers()
                 .find_map(|container| cannot_start(name, container))
-                .or_else(|| last_exit.clone().map(|exit| Trouble::new("CrashLoopBackOff", exit))),
+                .or_else(|| containers().find_map(|container| crashed(name, container))),
         };
         Self {
             phase,
@@ -106,14 +104,8 @@ impl PodState {
                 .map(|c| c.restart_count.unsigned_abs())
                 .fold(0, u32::saturating_add),
             trouble: trouble.map(Box::new),
-            last_exit,
+            last_exit: containers().find_map(|container| last_exit(name, container)),
         }
-    }
-
-    /// Whether it has finished, and may be replaced. One that fails at once keeps its place for a
-    /// while, so that it is not replaced in a loop.
-    pub fn is_spent(&self, meta: &Meta, clock: &Clock) -> bool {
-        self.phase == Phase::Finished && clock.has_passed(SHORTEST_LIFE, meta.created)
     }
 
     /// Why the pod is not serving, if it is not.
@@ -163,6 +155,12 @@ fn cannot_start(pod: &str, container: &ContainerStatus) -> Option<Trouble> {
     }
 }
 
+/// One that runs again may only have been given a new image.
+fn crashed(pod: &str, container: &ContainerStatus) -> Option<Trouble> {
+    let is_down = container.state.as_ref()?.running.is_none() && !container.ready;
+    is_down.then(|| Some(Trouble::new("CrashLoopBackOff", last_exit(pod, container)?)))?
+}
+
 fn last_exit(pod: &str, container: &ContainerStatus) -> Option<String> {
     let now = container.state.as_ref().and_then(|state| state.terminated.as_ref());
     let before = container.last_state.as_ref().and_then(|state| state.terminated.as_ref());
@@ -186,4 +184,25 @@ pub fn from_template(template: &Template, name: &str) -> Value {
         },
         "spec": template.spec(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::yaml;
+
+    #[test]
+    fn a_container_is_in_a_crash_loop_only_while_it_is_down() {
+        let reason = |state| {
+            let pod = yaml(&format!(
+                "status: {{ phase: Running, containerStatuses: [
+                    {{ name: app, state: {state}, lastState: {{ terminated: {{ exitCode: 137 }} }} }}
+                ] }}"
+            ));
+            PodState::read(&serde_json::from_value(pod).unwrap()).trouble.map(|why| why.reason)
+        };
+        assert_eq!(reason("{ waiting: { reason: CrashLoopBackOff } }"), Some("CrashLoopBackOff"));
+        assert_eq!(reason("{ terminated: { exitCode: 1 } }"), Some("CrashLoopBackOff"));
+        assert_eq!(reason("{ running: {} }"), None);
+    }
 }

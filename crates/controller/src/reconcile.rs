@@ -156,7 +156,7 @@ impl<R: Reconciler> Controller<R> {
         events.extend(outcome.events);
         series.record(status.rollout(), capacity, &events);
         notes.untold.extend(events);
-        let is_at_rest = !status.rollout().verdict.is_passing();
+        let is_at_rest = !status.rollout().verdict.is_transient();
         if !notes.untold.is_empty() && (is_at_rest || clock.has_passed(REPORT_INTERVAL, notes.told))
         {
             notes.told = started;

@@ -261,7 +261,7 @@ pub fn tell_of_failures(status: &mut RolloutStatus, failures: &Failures) {
     let is_news = |failure: &&Failure| failure.obstacle != Obstacle::Quota || !planner_knows;
     if let Some(failure) = failures.all().find(is_news) {
         let verdict = match failure.obstacle {
-            Obstacle::Quota | Obstacle::NoAnswer => Verdict::Waiting,
+            Obstacle::Quota | Obstacle::Transient => Verdict::Waiting,
             Obstacle::NameTaken | Obstacle::Refusal => Verdict::Blocked,
         };
         let Trouble { reason, text } = failure.trouble();

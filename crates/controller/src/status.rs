@@ -23,8 +23,8 @@ pub fn is_urgent<S: Status>(old: &mut S, new: &mut S) -> bool {
         return true;
     }
     let (old, new) = (old.rollout(), new.rollout());
-    let is_passing = old.verdict.is_passing() && new.verdict.is_passing();
-    !is_passing
+    let is_transient = old.verdict.is_transient() && new.verdict.is_transient();
+    !is_transient
         || old.stable_revision != new.stable_revision
         || old.observed_replicas != new.observed_replicas
         || old.current != new.current

@@ -150,6 +150,10 @@ impl Step {
         Self { stage: Stage::Prerequisite, ..write.into() }
     }
 
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.before.iter().chain([&self.write])
+    }
+
     pub fn reporting(self, event: Event) -> Self {
         Self { event: Some(event), ..self }
     }

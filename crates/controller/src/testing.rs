@@ -49,6 +49,15 @@ pub fn decide<R: Reconciler>(
     world: &R::World,
     now: Timestamp,
 ) -> Decision<R::Status> {
+    decide_under::<R>(&Settings::default(), workload, world, now)
+}
+
+pub fn decide_under<R: Reconciler>(
+    settings: &Settings,
+    workload: &Value,
+    world: &R::World,
+    now: Timestamp,
+) -> Decision<R::Status> {
     let stored = cached::<Stored<R>>(workload);
     let (spec, extensions) = stored.settings.as_ref().unwrap();
     let pass = Pass {
@@ -56,20 +65,11 @@ pub fn decide<R: Reconciler>(
         spec,
         extensions,
         status: &stored.status,
-        settings: &Settings::default(),
+        settings,
         failures: &Failures::default(),
         clock: &Clock::at(now),
     };
     R::decide(&pass, world)
-}
-
-/// The objects of a kind that these steps create.
-pub fn created<'a>(steps: &'a [Step], kind: &str) -> Vec<&'a Value> {
-    let objects = steps.iter().filter_map(|step| match &step.write.verb {
-        Verb::Create(object) => Some(object),
-        _ => None,
-    });
-    objects.filter(|object| object["kind"] == kind).collect()
 }
 
 /// Each step in a few words, such as "delete Pod llm-0".
@@ -107,9 +107,8 @@ pub const CLAIMS: &str =
     "[{ metadata: { name: data }, spec: { resources: { requests: { storage: 1Gi } } } }]";
 
 /// Everything that these steps would create.
-pub fn all_created(steps: &[Step]) -> Vec<Value> {
-    let writes = steps.iter().flat_map(|step| step.before.iter().chain([&step.write]));
-    let created = writes.filter_map(|write| match &write.verb {
+pub fn all_created(steps: &[Step]) -> Value {
+    let created = steps.iter().flat_map(Step::writes).filter_map(|write| match &write.verb {
         Verb::Create(object) | Verb::Ensure(object) => Some(object.clone()),
         _ => None,
     });

@@ -26,7 +26,6 @@ pub struct Release {
     pub objects: Vec<Value>,
     pub service_account: String,
     pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
 }
 
 impl Release {
@@ -51,7 +50,6 @@ impl Release {
             objects,
             service_account: text(&pod["serviceAccountName"]).context("no serviceAccountName")?,
             args: items(&container["args"]).iter().filter_map(text).collect(),
-            env: items(&container["env"]).iter().filter_map(variable).collect(),
         })
     }
 
@@ -75,15 +73,6 @@ fn point_webhooks_at(port: u16, object: &mut Value) {
         let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
         webhook["clientConfig"] = json!({ "url": format!("https://127.0.0.1:{port}{path}") });
     }
-}
-
-fn variable(entry: &Value) -> Option<(String, String)> {
-    let value = match entry["valueFrom"]["fieldRef"]["fieldPath"].as_str() {
-        Some("metadata.namespace") => NAMESPACE.to_owned(),
-        Some("metadata.name") => "tidegate-testbed".to_owned(),
-        _ => text(&entry["value"])?,
-    };
-    Some((text(&entry["name"])?, value))
 }
 
 fn text(value: &Value) -> Option<String> {

@@ -196,7 +196,7 @@ impl Operator {
         )?;
 
         let mut command = Command::new(built(PROGRAM)?);
-        command.env_clear().envs(release.env.iter().cloned());
+        command.env_clear();
         command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
         command.env("KUBECONFIG", kubeconfig).env("NO_COLOR", "1").args(&release.args).args([
             format!("--webhook-address={}", self.webhook_address),

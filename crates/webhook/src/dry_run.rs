@@ -1,11 +1,11 @@
-//! The second check of a pod template: the API server's own, by a dry-run create of a `PodTemplate`.
+//! The second check of a template: the API server's own, by a dry-run create of a `PodTemplate`.
 
 use std::time::Duration;
 
 use axum::http::{Request, header::CONTENT_TYPE};
 use kube::{Client, core::Status};
 use serde_json::json;
-use tidegate_api::{ChangedTemplate, FieldError};
+use tidegate_api::{ChangedTemplate, FieldError, TemplateKind};
 use tokio::time::timeout;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
@@ -35,7 +35,7 @@ impl DryRun {
         let path = &changed.path;
         match timeout(TIME_LIMIT, self.create(changed)).await {
             Ok(Ok(_)) => Verdict::Valid,
-            Ok(Err(kube::Error::Api(status))) => judge(path, &status),
+            Ok(Err(kube::Error::Api(status))) => judge(changed, &status),
             Ok(Err(error)) => unchecked(path, &error.to_string()),
             Err(_) => unchecked(path, &format!("no answer within {TIME_LIMIT:?}")),
         }
@@ -43,11 +43,18 @@ impl DryRun {
 
     /// Built by hand because `PostParams` cannot ask for strict field validation.
     async fn create(&self, changed: &ChangedTemplate) -> kube::Result<String> {
+        let template = match changed.kind {
+            TemplateKind::Pod => changed.template.clone(),
+            TemplateKind::Claim => json!({ "spec": {
+                "containers": [{ "name": "none", "image": "none" }],
+                "volumes": [{ "name": "claim", "ephemeral": { "volumeClaimTemplate": changed.template } }],
+            } }),
+        };
         let body = json!({
             "apiVersion": "v1",
             "kind": "PodTemplate",
             "metadata": { "name": "tidegate-dry-run" },
-            "template": changed.template,
+            "template": template,
         });
         let request = Request::post(&self.url)
             .header(CONTENT_TYPE, "application/json")
@@ -57,36 +64,44 @@ impl DryRun {
     }
 }
 
-fn judge(path: &str, status: &Status) -> Verdict {
+fn judge(changed: &ChangedTemplate, status: &Status) -> Verdict {
     let errors = match status.code {
-        400 => decoding_errors(path, &status.message),
-        422 => field_errors(path, status),
+        400 => decoding_errors(changed, &status.message),
+        422 => field_errors(changed, status),
         _ => Vec::new(),
     };
-    if errors.is_empty() { unchecked(path, &status.message) } else { Verdict::Invalid(errors) }
+    if errors.is_empty() {
+        unchecked(&changed.path, &status.message)
+    } else {
+        Verdict::Invalid(errors)
+    }
 }
 
-fn field_errors(path: &str, status: &Status) -> Vec<FieldError> {
+fn field_errors(changed: &ChangedTemplate, status: &Status) -> Vec<FieldError> {
     (status.details.iter().flat_map(|details| &details.causes))
-        .filter_map(|cause| Some(FieldError::new(relocate(path, &cause.field)?, &cause.message)))
+        .filter_map(|cause| Some(FieldError::new(relocate(changed, &cause.field)?, &cause.message)))
         .collect()
 }
 
 /// The API server reports these only as text.
-fn decoding_errors(path: &str, message: &str) -> Vec<FieldError> {
+fn decoding_errors(changed: &ChangedTemplate, message: &str) -> Vec<FieldError> {
     let Some((_, reason)) = message.split_once("cannot be handled as a PodTemplate: ") else {
         return Vec::new();
     };
     let unknown: Vec<_> = (reason.split("unknown field \"").skip(1))
-        .filter_map(|rest| relocate(path, rest.split_once('"')?.0))
+        .filter_map(|rest| relocate(changed, rest.split_once('"')?.0))
         .map(|field| FieldError::new(field, "unknown field; check its spelling and indentation"))
         .collect();
-    if unknown.is_empty() { vec![FieldError::new(path, reason)] } else { unknown }
+    if unknown.is_empty() { vec![FieldError::new(&changed.path, reason)] } else { unknown }
 }
 
-/// Turns a field of the `PodTemplate` into that of the user's template at `path`.
-fn relocate(path: &str, field: &str) -> Option<String> {
-    field.strip_prefix("template").map(|below| format!("{path}{below}"))
+/// Turns a field of the `PodTemplate` into that of the user's template.
+fn relocate(changed: &ChangedTemplate, field: &str) -> Option<String> {
+    let place = match changed.kind {
+        TemplateKind::Pod => "template",
+        TemplateKind::Claim => "template.spec.volumes[0].ephemeral.volumeClaimTemplate",
+    };
+    field.strip_prefix(place).map(|below| format!("{}{below}", changed.path))
 }
 
 /// The API server drops a warning that holds a control character.
@@ -102,8 +117,12 @@ mod tests {
     const PATH: &str = "spec.leaderWorkerTemplate.workerTemplate";
     const UNDECODABLE: &str = r#"PodTemplate in version "v1" cannot be handled as a PodTemplate"#;
 
+    fn workers() -> ChangedTemplate {
+        ChangedTemplate { kind: TemplateKind::Pod, path: PATH.into(), template: json!({}) }
+    }
+
     fn refused_fields(status: serde_json::Value) -> Vec<String> {
-        match judge(PATH, &serde_json::from_value(status).unwrap()) {
+        match judge(&workers(), &serde_json::from_value(status).unwrap()) {
             Verdict::Invalid(errors) => errors.into_iter().map(|error| error.path).collect(),
             verdict => panic!("not refused: {verdict:?}"),
         }
@@ -137,7 +156,7 @@ mod tests {
         for code in [400, 403, 422, 429, 500] {
             let status = Status::failure("denied by\npolicy", "").with_code(code);
             let warning = format!("{PATH} was not checked by the API server: denied by policy");
-            assert_eq!(judge(PATH, &status), Verdict::Unchecked(warning));
+            assert_eq!(judge(&workers(), &status), Verdict::Unchecked(warning));
         }
     }
 }

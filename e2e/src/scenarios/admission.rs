@@ -17,6 +17,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new("admission::a_cloneset_is_stored_with_defaults", cloneset_defaults),
         Scenario::new("admission::a_uniteddeployment_is_stored_with_defaults", subset_defaults),
         Scenario::new("admission::a_misspelt_pod_field_is_refused", misspelt_pod_field),
+        Scenario::new("admission::a_misspelt_claim_field_is_refused", misspelt_claim_field),
         Scenario::new("admission::a_bad_quantity_is_refused", bad_quantity),
         Scenario::new("admission::a_misplaced_field_is_refused", misplaced_field),
         Scenario::new("admission::a_fractional_cpu_reaches_the_pod", fractional_cpu),
@@ -88,6 +89,25 @@ async fn is_stored_with(stage: &Stage, manifest: &Manifest, spec: &[(&str, Value
 async fn misspelt_pod_field(stage: &Stage) -> Result<()> {
     let misspell = |m: Manifest| m.set_in_pods("/containers/0/imagePulPolicy", "Never");
     every_kind_refuses(stage, misspell, &["spec.containers[0].imagePulPolicy"]).await
+}
+
+async fn misspelt_claim_field(stage: &Stage) -> Result<()> {
+    let claims = json!([{ "metadata": { "name": "data" }, "spec": {
+        "accessModes": ["ReadWriteOnce"],
+        "resources": { "requests": { "storage": "1Mi" } },
+        "storageClasName": "fast",
+    } }]);
+    let holders = ["spec.leaderWorkerTemplate", "spec", "spec.template.cloneSetTemplate.spec"];
+    for (example, holder) in EXAMPLES.into_iter().zip(holders) {
+        let list = format!("{holder}.volumeClaimTemplates");
+        let mistake = Manifest::example(example)?
+            .set(&format!("/{}", list.replace('.', "/")), claims.clone());
+        stage
+            .refusal_of(&mistake)
+            .await?
+            .mentions(&[&format!("{list}[0].spec.storageClasName")])?;
+    }
+    Ok(())
 }
 
 async fn bad_quantity(stage: &Stage) -> Result<()> {

@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tidegate_testbed::wait;
 
-use crate::cluster::{OPERATOR_NAME, OPERATOR_NAMESPACE};
+use super::checks::system;
+use crate::cluster::OPERATOR_NAME;
 use crate::{Manifest, Scenario, Stage};
 
 /// The kind of each object that the operator fills in, and the field.
@@ -29,11 +30,11 @@ async fn restored(stage: &Stage) -> Result<()> {
 async fn wipe_and_await(stage: &Stage, fields: &[(&str, &str)]) -> Result<()> {
     for (kind, pointer) in fields {
         let wipe = json!([{ "op": "remove", "path": pointer }]).to_string();
-        kubectl(stage, &["patch", kind, OPERATOR_NAME, "--type=json", "--patch", &wipe]).await?;
+        system(stage, &["patch", kind, OPERATOR_NAME, "--type=json", "--patch", &wipe], "").await?;
     }
     for (kind, pointer) in fields {
         wait::until(&format!("the {kind} to be restored"), || async {
-            let text = kubectl(stage, &["get", kind, OPERATOR_NAME, "--output=json"]).await?;
+            let text = system(stage, &["get", kind, OPERATOR_NAME, "--output=json"], "").await?;
             ensure!(
                 serde_json::from_str::<Value>(&text)?.pointer(pointer).is_some(),
                 "no {pointer}"
@@ -48,8 +49,4 @@ async fn wipe_and_await(stage: &Stage, fields: &[(&str, &str)]) -> Result<()> {
         stage.refusal_of(&mistake).await?.mentions(&["spec.maxSurge"])
     })
     .await
-}
-
-async fn kubectl(stage: &Stage, args: &[&str]) -> Result<String> {
-    stage.cluster().kubectl.run(&[args, &["--namespace", OPERATOR_NAMESPACE]].concat(), "").await
 }

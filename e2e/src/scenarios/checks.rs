@@ -8,6 +8,7 @@ use tidegate_testbed::{manifest::items, wait};
 
 use super::V1;
 use crate::Verdict::Done;
+use crate::cluster::OPERATOR_NAMESPACE;
 use crate::{Census, Manifest, Stage, Workload};
 
 /// Deploys a workload, and waits until all its replicas serve.
@@ -20,6 +21,21 @@ pub async fn serving(stage: &Stage, manifest: Manifest) -> Result<(Workload<'_>,
 
 pub async fn get(stage: &Stage, kind: &str, name: &str) -> Result<Value> {
     Ok(serde_json::from_str(&stage.kubectl(&["get", kind, name, "--output=json"]).await?)?)
+}
+
+/// Runs `kubectl` in the operator's namespace.
+pub async fn system(stage: &Stage, args: &[&str], input: &str) -> Result<String> {
+    stage.cluster().kubectl.run(&[args, &["--namespace", OPERATOR_NAMESPACE]].concat(), input).await
+}
+
+/// Sets a quota such as `pods=4`, and waits until it is in force.
+pub async fn limit(stage: &Stage, hard: &str) -> Result<()> {
+    stage.kubectl(&["create", "quota", "limit", "--hard", hard]).await?;
+    wait::until("the quota to be counted", || async {
+        ensure!(get(stage, "quota", "limit").await?["status"]["used"].is_object());
+        Ok(())
+    })
+    .await
 }
 
 /// Waits until the namespace has just these objects of a kind.

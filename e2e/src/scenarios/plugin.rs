@@ -1,7 +1,7 @@
 //! `kubectl tidegate`, against the running operator.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tidegate_testbed::{built, manifest::items};
 use tokio::process::Command;
 
@@ -32,6 +32,8 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new("plugin::status_tells_the_cause_and_undo_mends_it", status),
         Scenario::new("plugin::a_blue_green_release_is_steered_and_promoted", blue_green),
         Scenario::new("plugin::each_kind_is_paused_restarted_and_resumed", restarted),
+        Scenario::new("plugin::the_preview_keeps_what_kubectl_apply_keeps", applied),
+        Scenario::new("plugin::undo_takes_back_a_topology_annotation", topology),
     ]
     .map(Scenario::local_only)
     .into()
@@ -71,6 +73,8 @@ pub async fn plugin(stage: &Stage, args: &[&str]) -> Result<Printed> {
     let mut command = Command::new(built("kubectl-tidegate")?);
     command
         .env_clear()
+        // As behind a company's proxy, which the cluster is exempt from.
+        .envs([("HTTPS_PROXY", "http://127.0.0.1:1"), ("NO_PROXY", "127.0.0.1")])
         .kill_on_drop(true)
         .arg("--kubeconfig")
         .arg(stage.cluster().kubectl.kubeconfig());
@@ -210,5 +214,36 @@ async fn restarted(stage: &Stage) -> Result<()> {
             "{target} was not undone"
         );
     }
+    stage.apply(&clones(1)?.strategy("type", "OnDelete").workload).await?;
+    plugin(stage, &["restart", "clone/web"]).await?.exited(Outcome::Error)?.mentions(&["OnDelete"])
+}
+
+async fn applied(stage: &Stage) -> Result<()> {
+    let manifest = groups(1, 1)?.unset("/spec/replicas").surge_and_unavailable(1, 0);
+    let apply = ["apply", "--namespace", stage.namespace(), "--filename=-"];
+    stage.cluster().kubectl.run(&apply, &manifest.workload.to_string()).await?;
+    stage.kubectl(&["scale", "lws/llm", "--replicas=4"]).await?;
+    succeeds(stage, &["restart", "lws/llm"]).await?;
+    succeeds(stage, &["status", "lws/llm", "--timeout=90s"]).await?;
+
+    // A quarter of the default of one replica would be refused.
+    let plan =
+        preview(stage, &manifest.rolling("maxSurge", 0).rolling("maxUnavailable", "25%")).await?;
+    ensure!(plan["replicas"] == 4 && plan["lowestServing"] == 4, "the plan is {plan}");
+    Ok(())
+}
+
+async fn topology(stage: &Stage) -> Result<()> {
+    const KEY: &str = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
+    let manifest = groups(0, 2)?.in_template("subGroupPolicy", json!({ "subGroupSize": 1 }));
+    let (mut llm, _) = serving(stage, manifest).await?;
+    for edit in [(|llm| llm.on(V2)) as fn(Manifest) -> Manifest, |llm| llm.annotate(KEY, "rack")] {
+        llm.edit(edit).await?;
+        llm.rests(Done, &[]).await?;
+    }
+    succeeds(stage, &["undo", "lws/llm"]).await?;
+    let undone = llm.get().await?;
+    ensure!(undone["metadata"]["annotations"][KEY].is_null(), "it is {undone}");
+    ensure!(undone["spec"].to_string().contains("app:v2"), "it is {undone}");
     Ok(())
 }

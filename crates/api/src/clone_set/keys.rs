@@ -20,5 +20,7 @@ pub const EXCLUDE_PREPARING_DELETE: &str =
 
 /// On a ControllerRevision: the claim templates that its pods are made with, as JSON.
 pub const CLAIM_TEMPLATES: &str = "tidegate.dev/volume-claim-templates";
+/// On a claim: the set that made it, which the name of an ownerless one would not tell.
+pub const MADE_BY: &str = "tidegate.dev/made-by";
 /// On a pod that the preDelete hook holds: its claims pass to its replacement.
 pub const KEEP_CLAIMS: &str = "tidegate.dev/keep-claims";

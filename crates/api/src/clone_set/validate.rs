@@ -7,8 +7,12 @@ use super::{
     CloneSetSpec, Lifecycle, PriorityStrategy, UpdateStrategy, UpdateStrategyType, with_pull_policy,
 };
 use crate::{
-    Findings, Kind, WorkloadSpec, in_place::Change, names, selector::check_label,
-    status::check_progress_deadline, template::check_claims,
+    Findings, Kind, WorkloadSpec,
+    in_place::Change,
+    names,
+    selector::check_label,
+    status::check_progress_deadline,
+    template::{Template, check_claims},
 };
 
 const STRATEGY: &str = "spec.updateStrategy";
@@ -53,6 +57,10 @@ impl WorkloadSpec for CloneSetSpec {
     fn pod_templates(&self) -> Vec<(String, Value)> {
         let template = self.template.with_claims(&self.volume_claim_templates, "0");
         vec![("spec.template".into(), template.to_value())]
+    }
+
+    fn claim_templates(&self) -> (String, Vec<Template>) {
+        ("spec.volumeClaimTemplates".into(), self.volume_claim_templates.clone())
     }
 }
 

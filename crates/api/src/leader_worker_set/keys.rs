@@ -21,6 +21,8 @@ pub const LEADER_REQUESTS_TPUS: &str = "leaderworkerset.sigs.k8s.io/leader-reque
 pub const EXCLUSIVE_TOPOLOGY: &str = "leaderworkerset.sigs.k8s.io/exclusive-topology";
 pub const SUBGROUP_EXCLUSIVE_TOPOLOGY: &str =
     "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
+/// They change the pods, so a revision holds them.
+pub const TOPOLOGY: [&str; 2] = [EXCLUSIVE_TOPOLOGY, SUBGROUP_EXCLUSIVE_TOPOLOGY];
 pub const RECREATE_AFTER_START: &str =
     "leaderworkerset.sigs.k8s.io/experimental-recreate-group-after-start";
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 use super::{LeaderWorkerSetSpec, LeaderWorkerTemplate, SubGroupPolicyType, keys};
 use crate::{
     Amount, Count, Findings, Kind, WorkloadSpec,
-    extensions::{Extensions, annotation_path},
+    extensions::{Extensions, PROGRESS_DEADLINE_SECONDS, annotation_path},
     names,
     status::check_progress_deadline,
     template::{Template, check_claims},
@@ -45,13 +45,12 @@ impl WorkloadSpec for LeaderWorkerSetSpec {
     }
 
     fn check_edit(&self, old: Option<&Self>, metadata: &ObjectMeta, findings: &mut Findings) {
-        let template = &self.leader_worker_template;
         self.check_budgets(findings);
         self.check_hostnames(metadata.name.as_deref().unwrap_or_default(), findings);
-        let claims = format!("{TEMPLATE}.volumeClaimTemplates");
-        check_claims(&claims, &template.volume_claim_templates, findings);
+        let (path, claims) = self.claim_templates();
+        check_claims(&path, &claims, findings);
         if let Ok(extensions) = Extensions::read(Self::KIND, metadata) {
-            let path = annotation_path("tidegate.dev/progress-deadline-seconds");
+            let path = annotation_path(PROGRESS_DEADLINE_SECONDS);
             let deadline = extensions.progress_deadline_seconds;
             check_progress_deadline(&path, deadline, extensions.min_ready_seconds, findings);
         }
@@ -75,6 +74,11 @@ impl WorkloadSpec for LeaderWorkerSetSpec {
         };
         let leader = template.leader_template.as_ref().map(|pod| entry("leaderTemplate", pod));
         leader.into_iter().chain([entry("workerTemplate", &template.worker_template)]).collect()
+    }
+
+    fn claim_templates(&self) -> (String, Vec<Template>) {
+        let claims = &self.leader_worker_template.volume_claim_templates;
+        (format!("{TEMPLATE}.volumeClaimTemplates"), claims.clone())
     }
 }
 

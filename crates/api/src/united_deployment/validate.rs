@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::{ChildKind, Subset, UnitedDeploymentSpec};
 use crate::{
-    Findings, Kind, WorkloadSpec, names,
+    Findings, Kind, WorkloadSpec,
+    json::at,
+    names,
     template::{Template, meaning},
 };
 
@@ -60,12 +62,28 @@ impl WorkloadSpec for UnitedDeploymentSpec {
         }
         all
     }
+
+    fn claim_templates(&self) -> (String, Vec<Template>) {
+        let Ok(chosen) = self.template.chosen() else { return Default::default() };
+        let path = format!("{}.spec.{}", chosen.path(), claims_path(chosen.kind).join("."));
+        (path, claims(chosen.kind, &chosen.template.spec()))
+    }
+}
+
+fn claims_path(kind: ChildKind) -> &'static [&'static str] {
+    match kind {
+        ChildKind::LeaderWorkerSet => &["leaderWorkerTemplate", "volumeClaimTemplates"],
+        _ => &["volumeClaimTemplates"],
+    }
+}
+
+fn claims(kind: ChildKind, spec: &Value) -> Vec<Template> {
+    Vec::deserialize(at(spec, claims_path(kind))).unwrap_or_default()
 }
 
 /// The pod templates of a child's `spec`, with the volumes that its claim templates add.
 fn with_claims(kind: ChildKind, spec: &Value) -> impl Iterator<Item = (String, Value)> + use<> {
-    let holder = spec.get("leaderWorkerTemplate").unwrap_or(spec);
-    let claims = Vec::deserialize(&holder["volumeClaimTemplates"]).unwrap_or_default();
+    let claims = claims(kind, spec);
     kind.pod_templates(spec).into_iter().map(move |(path, pod)| {
         let mounted = Template::deserialize(&pod).map(|pod| pod.with_claims(&claims, "0"));
         (path.join("."), mounted.map_or(pod, |pod| pod.to_value()))

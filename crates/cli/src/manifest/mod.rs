@@ -13,10 +13,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tidegate_api::{FieldError, Kind, template::items};
+use tidegate_api::{FieldError, Kind, json::text, template::items};
 
 use self::lines::Lines;
-use crate::workload::{Target, is_name, text};
+use crate::workload::{Target, is_name};
 
 const MOST_BYTES: u64 = 16 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];

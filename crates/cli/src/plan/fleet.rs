@@ -146,7 +146,7 @@ impl Fleet {
     }
 
     /// One that is being resized, or given new labels, goes on serving.
-    pub fn is_serving(unit: &Unit) -> bool {
+    pub fn takes_traffic(unit: &Unit) -> bool {
         unit.health >= Health::Ready
     }
 

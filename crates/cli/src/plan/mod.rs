@@ -8,8 +8,11 @@ mod simulate;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
-use tidegate_api::{Kind, admission};
+use serde_json::{Value, json};
+use tidegate_api::{
+    Kind, admission,
+    json::{merge_patch, text},
+};
 use tidegate_controller::Settings;
 
 pub use self::parts::Limits;
@@ -36,7 +39,11 @@ pub fn limits(kind: Kind, workload: &Value) -> Option<Limits> {
 }
 
 pub fn permits_downtime(kind: Kind, workload: &Value) -> bool {
-    limits(kind, workload).is_some_and(|limits| limits.replicas > 0 && limits.floor == 0)
+    Parts::of(kind, workload, None, &Settings::default()).is_ok_and(|parts| {
+        let keeps_none = parts.parts.iter().all(|part| part.outline.goal.budget().partition == 0);
+        let Limits { replicas, floor, .. } = parts.limits();
+        replicas > 0 && floor == 0 && keeps_none
+    })
 }
 
 /// What the manifests are compared with.
@@ -55,6 +62,11 @@ pub async fn run(args: &Plan, connection: &Connection, format: Format) -> Result
         [] => Present::Cluster(Cluster::connect(connection).await?),
         files => Present::Files(manifest::read(files, args.files.recursive)?),
     };
+    if matches!(&present, Present::Files(files) if files.is_empty()) {
+        eprintln!(
+            "warning: --from holds no workload, so each counts as new; -R reads folders below"
+        );
+    }
     let surge_first_timeout =
         args.surge_first_timeout_seconds.map(|s| Duration::from_secs(s.into()));
     let settings = Settings { surge_first_timeout, ..Settings::default() };
@@ -90,15 +102,15 @@ async fn preview(manifest: &Manifest, present: &Present, settings: &Settings) ->
             (home.find(&kind.resource(), &target.name).await?, Some(home))
         }
     };
-    if let Some(error) = admission::validate(kind, &manifest.object, old.as_ref()).errors.first() {
+    let object = match old.as_ref().filter(|_| cluster.is_some()) {
+        Some(live) => as_applied(&manifest.object, live),
+        None => manifest.object.clone(),
+    };
+    if let Some(error) = admission::validate(kind, &object, old.as_ref()).errors.first() {
         return Err(manifest.blame(error));
     }
     let before = old.as_ref().map(|old| Parts::of(kind, old, None, settings)).transpose();
     let before = before.with_context(|| format!("{target} cannot run as it is now"))?;
-    let mut object = manifest.object.clone();
-    if let Some(old) = old.as_ref().filter(|_| cluster.is_some()) {
-        keep_unapplied_replicas(&mut object, old);
-    }
     let after = Parts::of(kind, &object, before.as_ref(), settings)
         .map_err(|error| manifest.blame(&error))?;
     let most = before.iter().chain([&after]).map(|parts| parts.limits().replicas).max();
@@ -116,16 +128,19 @@ async fn preview(manifest: &Manifest, present: &Present, settings: &Settings) ->
     Report::of(target.clone(), old.as_ref(), &after, fleets).with_context(|| target)
 }
 
-/// `kubectl apply` leaves the replicas to an autoscaler if neither this manifest nor the last has them.
-fn keep_unapplied_replicas(object: &mut Value, live: &Value) {
-    let applied =
-        live["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"]
-            .as_str();
-    let applied: Value =
-        applied.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    if object["spec"]["replicas"].is_null() && applied["spec"]["replicas"].is_null() {
-        object["spec"]["replicas"] = live["spec"]["replicas"].clone();
-    }
+/// `kubectl apply` keeps what neither this manifest nor the last one has. Without a record of the
+/// last, only the replicas are taken to be someone else's.
+fn as_applied(manifest: &Value, live: &Value) -> Value {
+    let last = &live["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"];
+    let (mut object, patch) = match serde_json::from_str(text(last)) {
+        Ok(last) => (live.clone(), merge_patch(&last, manifest)),
+        Err(_) if manifest["spec"]["replicas"].is_null() => {
+            (manifest.clone(), json!({ "spec": { "replicas": live["spec"]["replicas"] } }))
+        }
+        Err(_) => return manifest.clone(),
+    };
+    json_patch::merge(&mut object, &patch);
+    object
 }
 
 fn namesake<'a>(manifest: &Manifest, files: &'a [Manifest]) -> Result<Option<&'a Manifest>> {

@@ -103,7 +103,7 @@ impl Parts {
         };
         let replicas = sum(|outline| outline.goal.replicas);
         let common = take_turns(replicas, self.max_unavailable, None, &[]).budget;
-        let own = sum(|outline| outline.goal.budget().floor.max(outline.goal.budget().partition));
+        let own = sum(|outline| outline.goal.budget().floor);
         Limits {
             replicas,
             floor: own.max(common.map_or(0, |budget| replicas.saturating_sub(budget))),

@@ -37,9 +37,9 @@ impl Wave {
     fn of(fleets: &[Fleet]) -> Self {
         let count = |test: fn(&_) -> bool| fleets.iter().map(|fleet| fleet.count(test)).sum();
         Self {
-            old: count(|unit| Fleet::is_serving(unit) && !Fleet::is_new(unit)),
-            new: count(|unit| Fleet::is_serving(unit) && Fleet::is_new(unit)),
-            starting: count(|unit| !Fleet::is_serving(unit)),
+            old: count(|unit| Fleet::takes_traffic(unit) && !Fleet::is_new(unit)),
+            new: count(|unit| Fleet::takes_traffic(unit) && Fleet::is_new(unit)),
+            starting: count(|unit| !Fleet::takes_traffic(unit)),
         }
     }
 

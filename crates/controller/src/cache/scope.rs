@@ -1,7 +1,7 @@
 use kube::{api::ListParams, core::ObjectMeta};
-use tidegate_api::Kind;
+use tidegate_api::{Kind, clone_set::keys::MADE_BY};
 
-use super::{Key, controller, label};
+use super::{Key, annotation, controller, label};
 
 /// Which objects of a resource are watched, and the workload that each belongs to.
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ pub enum Scope {
     /// Those with this label, which holds the workload's name.
     NamedBy(&'static str),
     /// Those with this label, which belong to the workload of this kind that controls them. An
-    /// orphan's name tells: it ends in `<workload>-<the label's value>`.
+    /// orphan's annotation tells, or else its name, which is `<workload>-<the label's value>`.
     SuffixedBy(&'static str, Kind),
     /// Those with this label, which holds `<workload>-<hash>`.
     Prefixing(&'static str),
@@ -36,6 +36,7 @@ impl Scope {
             Self::SuffixedBy(key, kind) => {
                 match controller(metadata.owner_references.as_deref().unwrap_or_default()) {
                     Some(owner) => (owner.kind == kind.resource().kind).then_some(&owner.name)?,
+                    None if let Some(maker) = annotation(metadata, MADE_BY) => maker,
                     None => own_name.strip_suffix(label(metadata, key)?)?.strip_suffix('-')?,
                 }
             }

@@ -6,6 +6,7 @@ use tidegate_api::{
     clone_set::{CloneSetSpec, keys, with_pull_policy},
     in_place::{Change, Obstacle},
     json::entry,
+    names::MAX_LABEL_LENGTH,
     template::{Template, meaning},
 };
 
@@ -20,7 +21,6 @@ use crate::{
     workload::Identity,
 };
 
-const MAX_LABEL_VALUE: usize = 63;
 const MAX_NAME: usize = 234;
 const OWN_LABELS: [&str; 4] =
     [keys::INSTANCE_ID, keys::CONTROLLER_REVISION, keys::TEMPLATE_HASH, keys::LIFECYCLE_STATE];
@@ -114,7 +114,7 @@ impl Blueprint {
 /// For a pod, or a patch of one.
 pub fn label_revision(pod: &mut Value, set: &Identity, hash: &str) {
     let labels = entry(pod, &["metadata", "labels"]);
-    labels[keys::CONTROLLER_REVISION] = suffixed(set.name(), hash, MAX_LABEL_VALUE).into();
+    labels[keys::CONTROLLER_REVISION] = suffixed(set.name(), hash, MAX_LABEL_LENGTH).into();
     labels[keys::TEMPLATE_HASH] = hash.into();
 }
 

@@ -70,8 +70,8 @@ impl<'a> Claims<'a> {
 
     /// The instance id for one new pod.
     pub fn next_id(&mut self) -> Identifier<'a> {
-        let pass = self.set.pass;
-        while let Some(id) = self.spare.pop_if(|_| !pass.spec.scale_strategy.disable_pvc_reuse) {
+        let (pass, are_reused) = (self.set.pass, self.are_reused());
+        while let Some(id) = self.spare.pop_if(|_| are_reused) {
             let name = pod_name(pass.workload, id);
             let holder = named(&self.set.world.pods, &name);
             // The name may belong to a pod that the set cannot see.
@@ -101,10 +101,21 @@ impl<'a> Claims<'a> {
                 labels.extend(pass.spec.selector.match_labels.clone());
                 labels.insert(keys::INSTANCE_ID.into(), id.into());
                 claim["metadata"]["labels"] = json!(labels);
+                claim["metadata"]["annotations"][keys::MADE_BY] = pass.workload.name().into();
                 claim["metadata"]["ownerReferences"] = json!([pass.workload.as_controller()]);
                 Write::ensure(Resource::Claim, claim)
             })
             .collect()
+    }
+
+    /// Only along with their pod: a claim that lost its owner alone was set aside on purpose.
+    pub fn adopt(&self, id: &str) -> Vec<Write> {
+        let workload = self.set.pass.workload;
+        let orphans = self.set.world.claims.iter().filter(|claim| {
+            claim.instance_id == id && claim.meta.tie(&workload.uid) == Tie::Orphan
+        });
+        let owner = [workload.as_controller()];
+        orphans.map(|claim| Write::adopt(Resource::Claim, &claim.meta, &owner)).collect()
     }
 
     /// Kubernetes keeps a deleted claim until its pod is gone.

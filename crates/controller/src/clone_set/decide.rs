@@ -37,7 +37,8 @@ pub fn decide(pass: &Pass<CloneSets>, world: &World) -> Decision<CloneSetStatus>
     units.extend(roster.unborn.iter().map(|pod| pod.unit(set)));
     order::rank(set, &roster.pods, &mut units);
     let memory = rollout::recall(&pass.status.rollout, &set.history);
-    let goal = goal(spec, pass.extensions, &timing, set.history.target_id());
+    let mut goal = goal(spec, pass.extensions, &timing, set.history.target_id());
+    goal.paused |= set.history.is_barred(pass.failures);
     let plan = planner::plan(&goal, &memory, &units);
 
     let moves = Moves::of(set, &replicas, &roster.unborn, &plan.actions);
@@ -47,7 +48,7 @@ pub fn decide(pass: &Pass<CloneSets>, world: &World) -> Decision<CloneSetStatus>
     let mut steps = moves.steps;
     steps.extend(roster.upkeep(pass));
     steps.extend(blueprint::record_claims(set));
-    steps.extend(set.history.upkeep(spec.revision_history_limit, |hash| {
+    steps.extend(set.history.upkeep(pass.failures, spec.revision_history_limit, |hash| {
         status.rollout.stable_revision.as_deref() == Some(hash)
             || status.current_revision.ends_with(hash)
             || roster.revisions().any(|used| used == hash)

@@ -98,16 +98,19 @@ impl<'a> Moves<'a> {
         let why = fallback.map_or(cause.to_string(), |trouble| trouble.text.clone());
 
         if pod.is_active() && set.hooks().holds_deletion(pod) {
-            let mut patch = Stage::PreparingDelete.patch(set.pass.clock);
-            patch["metadata"]["annotations"][keys::KEEP_CLAIMS] =
-                json!(keeps_claims.then_some("true"));
             let message = format!("handed pod {} to the preDelete hook ({why})", pod.meta.name);
-            let step = Step::from(Write::patch(Resource::Pod, &pod.meta, patch));
+            let step = Step::from(self.hand_to_hook(pod, keeps_claims));
             return Some(step.reporting(Event::normal("PreparingDelete", message)));
         }
         let recreates = is_update || fallback.is_some();
         let reason = if recreates { "SuccessfulUpdatePodReCreate" } else { "SuccessfulDelete" };
         self.delete(pod, keeps_claims, reason, &why)
+    }
+
+    fn hand_to_hook(&self, pod: &Cached<Pod>, keeps_claims: bool) -> Write {
+        let mut patch = Stage::PreparingDelete.patch(self.set.pass.clock);
+        patch["metadata"]["annotations"][keys::KEEP_CLAIMS] = json!(keeps_claims.then_some("true"));
+        Write::patch(Resource::Pod, &pod.meta, patch)
     }
 
     /// The pod goes before its claims, so that a lost write leaves data behind and takes none.
@@ -118,7 +121,10 @@ impl<'a> Moves<'a> {
         reason: &str,
         why: &str,
     ) -> Option<Step> {
-        let mut before = vec![Write::delete(Resource::Pod, &pod.meta)];
+        // No hook holds a pod that has stopped, but its controller may have a finalizer to remove.
+        let is_news = pod.stage != Stage::PreparingDelete && self.set.hooks().holds_deletion(pod);
+        let mut before = Vec::from_iter(is_news.then(|| self.hand_to_hook(pod, keeps_claims)));
+        before.push(Write::delete(Resource::Pod, &pod.meta));
         before.extend(self.claims.delete(pod.instance_id()).filter(|_| !keeps_claims));
         let last = Step::from(before.pop()?);
         let event = Event::normal(reason, format!("deleted pod {} ({why})", pod.meta.name));
@@ -157,7 +163,8 @@ impl<'a> Moves<'a> {
         }
         if pod.meta.tie(&pass.workload.uid) == Tie::Orphan {
             let owner = [pass.workload.as_controller()];
-            return Some(Write::adopt(Resource::Pod, &pod.meta, &owner).into());
+            let adoption = Write::adopt(Resource::Pod, &pod.meta, &owner).into();
+            return Some(Step { before: self.claims.adopt(pod.instance_id()), ..adoption });
         }
         if pod.has_finished() {
             return None;

@@ -143,7 +143,7 @@ impl<'a> Replica<'a> {
 
     fn impossibility(&self) -> Option<Trouble> {
         let Route::Impossible(obstacle) = self.route else { return None };
-        let why = obstacle.map_or("its revision was deleted".into(), ToString::to_string);
+        let why = obstacle.map_or("what it runs is not on record".into(), ToString::to_string);
         Some(Trouble::new("NotInPlace", why))
     }
 }

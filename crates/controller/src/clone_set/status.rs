@@ -1,7 +1,7 @@
 use tidegate_api::{
     Count,
     clone_set::CloneSetStatus,
-    status::{Condition, RolloutStatus, Verdict},
+    status::{Condition, DEADLINE_EXCEEDED, RolloutStatus, Verdict},
 };
 use tidegate_planner::{Health, Plan, Unit};
 
@@ -97,7 +97,7 @@ fn progressing(set: &Set, status: &CloneSetStatus, is_overdue: bool) -> Option<C
     } else if expected < spec.replicas && available >= expected {
         (true, "ProgressPartitionAvailable", "CloneSet has been paused due to partition ready")
     } else if is_overdue {
-        (false, "ProgressDeadlineExceeded", timed_out.as_str())
+        (false, DEADLINE_EXCEEDED, timed_out.as_str())
     } else {
         (true, "CloneSetUpdated", "CloneSet is progressing")
     };

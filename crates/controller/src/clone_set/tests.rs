@@ -1,5 +1,6 @@
 //! Passes that a cluster would take minutes to show, or could not be made to.
 
+use kube::api::Patch;
 use serde_json::{Value, json};
 use tidegate_api::{
     clone_set::{CloneSetStatus, keys},
@@ -9,6 +10,7 @@ use tidegate_api::{
 use super::{CloneSets, World};
 use crate::{
     reconcile::Decision,
+    step::{Verb, Write},
     testing::{
         CLAIMS, RICH_POD, all_created, at, decide, golden, of_kind, survives_any_part_being_odd,
         told, view, with, yaml,
@@ -26,7 +28,7 @@ const IN_PLACE: &str = "spec: { updateStrategy: { type: InPlaceIfPossible } }";
 
 /// What a first pass makes, with the instance id `abcde`.
 fn made_for(set: &Value) -> Value {
-    let objects = json!(all_created(&decide::<CloneSets>(set, &World::default(), at(0)).steps));
+    let objects = all_created(&decide::<CloneSets>(set, &World::default(), at(0)).steps);
     let pod = of_kind(&objects, "Pod").next().unwrap();
     let id = pod["metadata"]["labels"][keys::INSTANCE_ID].as_str().unwrap();
     serde_json::from_str(&objects.to_string().replace(id, "abcde")).unwrap()
@@ -120,4 +122,17 @@ fn no_spec_makes_it_panic() {
         ..World::default()
     };
     survives_any_part_being_odd::<CloneSets>(&set, &world);
+}
+
+#[test]
+fn a_failed_pod_is_shown_to_the_pre_delete_hook_and_keeps_its_claim() {
+    let set = web("spec: { lifecycle: { preDelete: { finalizersHandler: [example.com/hook] } } }");
+    let failed = "{ metadata: { finalizers: [example.com/hook] }, status: { phase: Failed } }";
+    let steps = pass(&set, &made_for(&set), failed, 60).steps;
+    assert_eq!(told(&steps), ["delete Pod web-abcde"]);
+    let [Write { verb: Verb::Patch(Patch::Merge(patch)), .. }] = &steps[0].before[..] else {
+        panic!("{steps:?}")
+    };
+    assert_eq!(patch["metadata"]["labels"][keys::LIFECYCLE_STATE], "PreparingDelete");
+    assert_eq!(patch["metadata"]["annotations"][keys::KEEP_CLAIMS], "true");
 }

@@ -32,7 +32,7 @@ pub enum Route<'a> {
     Recreate,
     /// Recreated, where upstream would have kept the pod. So its claims are kept.
     Fallback,
-    /// With no obstacle if the pod's revision was deleted.
+    /// With no obstacle if the pod's revision was deleted, or upstream left it half updated.
     Impossible(Option<&'a Obstacle>),
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tidegate_api::{json::append, template::items};
+use tidegate_api::{in_place::READINESS_GATE, json::append, template::items};
 
 use super::{Pod, of_this_pod, write};
 use crate::{
@@ -31,7 +31,7 @@ pub(super) enum Position {
 impl Gate {
     fn condition(self) -> &'static str {
         match self {
-            Self::InPlaceUpdate => "InPlaceUpdateReady",
+            Self::InPlaceUpdate => READINESS_GATE,
             Self::Lifecycle => "KruisePodReady",
         }
     }

@@ -58,7 +58,7 @@ impl Pod<'_> {
         if !now.update.pending.resources.is_empty() {
             let failure = failures.of(Resource::Pod, name)?;
             let is_refusal =
-                failure.reason == FAILED_RESIZE && failure.obstacle != Obstacle::NoAnswer;
+                failure.reason == FAILED_RESIZE && failure.obstacle != Obstacle::Transient;
             return is_refusal.then(|| Trouble::new(FAILED_RESIZE, &failure.message));
         }
         let why = match &now.resize {

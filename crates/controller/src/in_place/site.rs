@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use kube::core::DynamicObject;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tidegate_api::{in_place::Change, quantity::Quantity, template::items};
+use tidegate_api::{in_place::Change, json::text, quantity::Quantity, template::items};
 
 use super::{
     ANNOTATION,
@@ -111,12 +111,15 @@ impl Underway {
         };
         let containers = containers(pod).map(|(spec, status)| {
             let run = Run {
-                image: text(&spec["image"]),
-                id: text(&status["containerID"]),
+                image: text(&spec["image"]).into(),
+                id: text(&status["containerID"]).into(),
                 restarts: status["restartCount"].as_u64().unwrap_or_default(),
             };
             let is_running = status["state"]["running"].is_object();
-            (text(&spec["name"]), Container { run, is_running, is_ready: status["ready"] == true })
+            (
+                text(&spec["name"]).into(),
+                Container { run, is_running, is_ready: status["ready"] == true },
+            )
         });
         Self {
             update,
@@ -173,8 +176,4 @@ fn has_its_resources((spec, status): (&Value, &Value)) -> bool {
         of(spec).zip(of(status)).is_none_or(|(wanted, actual)| wanted == actual)
     };
     !status["state"]["running"].is_object() || amounts.into_iter().all(is_met)
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
 }

@@ -44,10 +44,7 @@ impl Blueprint {
 }
 
 fn topology(mut annotations: StringMap) -> StringMap {
-    annotations.retain(|key, label| {
-        [keys::EXCLUSIVE_TOPOLOGY, keys::SUBGROUP_EXCLUSIVE_TOPOLOGY].contains(&key.as_str())
-            && !label.is_empty()
-    });
+    annotations.retain(|key, label| keys::TOPOLOGY.contains(&key.as_str()) && !label.is_empty());
     annotations
 }
 

@@ -7,7 +7,7 @@ use tidegate_api::{
     extensions::Extensions,
     leader_worker_set::{IndexSet, LeaderWorkerSetSpec, LeaderWorkerSetStatus},
 };
-use tidegate_planner::{self as planner, Action, CREATE_BATCH, Cause, Goal, Plan};
+use tidegate_planner::{self as planner, Action, CREATE_BATCH, Cause, Goal};
 
 use super::{
     LeaderWorkerSets, Set, World,
@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     event::Event,
+    failure::Failures,
     history::History,
     metrics::Capacity,
     pod::Trouble,
@@ -45,9 +46,10 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWo
         Timing::new(pass.clock, pass.extensions.min_ready_seconds, pass.extensions, pass.settings);
     let units = Vec::from_iter(groups.iter().map(|group| group.unit(set, &timing)));
     let memory = rollout::recall(&pass.status.rollout, &set.history);
-    let goal = goal(pass.spec, pass.extensions, &timing, set.history.target_id());
+    let mut goal = goal(pass.spec, pass.extensions, &timing, set.history.target_id());
+    goal.paused |= set.history.is_barred(pass.failures);
     let plan = planner::plan(&goal, &memory, &units);
-    let moves = Moves::of(&plan, &groups);
+    let moves = Moves::of(due_now(&plan.actions, pass.failures), &groups);
 
     let (mut status, events) = status::status(set, &groups, &units, &plan);
     status.whole_groups = restart::whole_groups(set, &groups);
@@ -62,7 +64,7 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, world: &World) -> Decision<LeaderWo
     let occupied = IndexSet::from_iter(occupied());
     steps.extend(claims::retain(set, |group| occupied.contains(group)));
     let limit = pass.extensions.revision_history_limit.unwrap_or_else(default_history_limit);
-    steps.extend(set.history.upkeep(limit, |hash| {
+    steps.extend(set.history.upkeep(pass.failures, limit, |hash| {
         status.rollout.stable_revision.as_deref() == Some(hash)
             || groups.iter().any(|group| group.revision == hash)
             || world.pods.iter().any(|pod| pod.revision == hash)
@@ -87,6 +89,20 @@ pub fn goal(
     }
 }
 
+/// A group takes three passes to replace. Stopped all at once, none would start again before the
+/// API server is through with the last; so a pass stops a tenth, and the next pass follows on its
+/// writes. After a failed write all go, lest one that cannot be deleted keep the others waiting.
+fn due_now<'a>(
+    actions: &'a [Action],
+    failures: &Failures,
+) -> impl Iterator<Item = Action> + use<'a> {
+    let replaces = |action: &Action| matches!(action, Action::Remove { cause: Cause::Replace, .. });
+    let all = actions.iter().copied();
+    let passes = if failures.all().next().is_none() { 10 } else { 1 };
+    let share = all.clone().filter(replaces).count().div_ceil(passes);
+    all.clone().filter(move |action| !replaces(action)).chain(all.filter(replaces).take(share))
+}
+
 /// A plan, in terms of groups.
 struct Moves<'a> {
     created: BTreeMap<u32, (planner::Revision, Cause)>,
@@ -97,12 +113,12 @@ struct Moves<'a> {
 }
 
 impl<'a> Moves<'a> {
-    fn of(plan: &Plan, groups: &'a [Group<'a>]) -> Self {
+    fn of(actions: impl Iterator<Item = Action>, groups: &'a [Group<'a>]) -> Self {
         let (mut created, mut removed, mut updated) =
             (BTreeMap::new(), Vec::new(), BTreeMap::new());
         let mut kept = Vec::from_iter(groups.iter().map(Some));
-        for action in &plan.actions {
-            match *action {
+        for action in actions {
+            match action {
                 Action::Create { revision, index, cause } => {
                     created.extend(index.map(|i| (i, (revision, cause))))
                 }
@@ -157,7 +173,7 @@ impl<'a> Moves<'a> {
                 Standing::Leaving => steps.extend(fill::stop(group, None)),
             }
         }
-        // Workers before more leaders, so that what quota there is goes to whole groups.
+        // A group that has a leader is completed before another is begun.
         let running = self.kept.iter().filter(|group| group.is_running());
         steps.extend(
             running.flat_map(|group| fill::add_workers(set, group)).take(CREATE_BATCH as usize),

@@ -1,5 +1,7 @@
 //! The steps that start, complete and stop one group.
 
+use std::time::Duration;
+
 use serde_json::json;
 use tidegate_api::{
     json::entry,
@@ -18,8 +20,12 @@ use crate::{
     cluster::Resource,
     event::Event,
     in_place::Gate,
+    pod::Phase,
     step::{Birth, Step, Write},
 };
+
+/// A pod that fails at once keeps its place this long, so that it is not replaced in a loop.
+const SHORTEST_LIFE: Duration = Duration::from_secs(10);
 
 /// The leader's seat, unless the revision was deleted.
 fn seat<'a>(set: &'a Set, group: u32, revision: &'a str) -> Option<Seat<'a>> {
@@ -100,7 +106,9 @@ pub fn tend(set: &Set, group: &Group) -> Vec<Step> {
         }
     }
     for pod in group.pods().filter(|pod| !pod.meta.is_terminating()) {
-        if pod.state.is_spent(&pod.meta, set.pass.clock) {
+        if pod.state.phase == Phase::Finished
+            && set.pass.clock.has_passed(SHORTEST_LIFE, pod.meta.created)
+        {
             let event = Event::normal(
                 "RecreatePod",
                 format!("replacing {}, which has stopped", pod.meta.name),

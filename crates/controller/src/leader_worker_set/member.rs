@@ -67,7 +67,10 @@ impl Record for Member {
             position,
             size: annotation(metadata, keys::SIZE).and_then(|size| size.parse().ok()).unwrap_or(1),
             revision: label(metadata, keys::REVISION).unwrap_or_default().into(),
-            leader_uid: annotation(metadata, keys::LEADER_UID).map(String::from),
+            // A leader has it only from a template that was copied from a worker.
+            leader_uid: annotation(metadata, keys::LEADER_UID)
+                .filter(|_| position > 0)
+                .map(String::from),
             has_exclusive_topology: annotation(metadata, keys::EXCLUSIVE_TOPOLOGY).is_some(),
             has_eviction_mark: annotation(metadata, SAFE_TO_EVICT).is_some(),
             has_timed_out: kueue::has_timed_out(&pod.data),

@@ -54,7 +54,14 @@ pub fn owners(set: &Set, position: u32) -> Option<Vec<OwnerReference>> {
             uid: companion.uid.clone(),
             ..workload.as_controller()
         };
-        vec![OwnerReference { controller: Some(false), ..workload.as_controller() }, controller]
+        // The companion holds up a foreground deletion for it. Each reference that does so costs
+        // the API server a lookup of its kind, where owner permissions are enforced.
+        let set = OwnerReference {
+            controller: Some(false),
+            block_owner_deletion: None,
+            ..workload.as_controller()
+        };
+        vec![set, controller]
     })
 }
 

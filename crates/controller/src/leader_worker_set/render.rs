@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tidegate_api::{
     leader_worker_set::{SubGroupPolicyType, keys},
+    names::MAX_LABEL_LENGTH,
     template::{containers_mut, items},
 };
 
@@ -108,7 +109,7 @@ impl Seat<'_> {
     pub fn label_revision(&self, labels: &mut Value) {
         labels[keys::REVISION] = self.revision.into();
         labels[keys::CONTROLLER_REVISION] =
-            suffixed(&self.stateful_set(), self.revision, 63).into();
+            suffixed(&self.stateful_set(), self.revision, MAX_LABEL_LENGTH).into();
     }
 
     fn annotate(&self, annotations: &mut Value) {

@@ -1,7 +1,7 @@
 use tidegate_api::{
     Count,
     leader_worker_set::{LeaderWorkerSetStatus, keys},
-    status::Condition,
+    status::{Condition, DEADLINE_EXCEEDED},
 };
 use tidegate_planner::{Plan, Unit};
 
@@ -116,5 +116,3 @@ fn conditions(set: &Set, now: Stage, is_overdue: bool) -> (Vec<Condition>, Vec<E
     }
     (conditions, events)
 }
-
-const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";

@@ -13,7 +13,7 @@ use tidegate_api::{
     upstream::{LEFT_TO_UPSTREAM, Obstacle},
 };
 
-use super::{Set, group::Group, kueue::PLACEHOLDER, member::Member, owned};
+use super::{Set, group::Group, kueue, member::Member, owned};
 use crate::{
     cache::{Cached, Record, controller},
     cluster::Resource,
@@ -34,7 +34,7 @@ impl Record for StatefulSet {
         let is_a_layer =
             owner.is_some_and(|owner| ["LeaderWorkerSet", "Pod"].contains(&owner.kind.as_str()));
         let is_placeholder =
-            object.data["spec"]["selector"]["matchLabels"][PLACEHOLDER].is_string();
+            object.data["spec"]["selector"]["matchLabels"][kueue::PLACEHOLDER].is_string();
         Some(Self { is_upstreams: is_a_layer && !is_placeholder })
     }
 }
@@ -60,6 +60,7 @@ pub fn decide(set: &Set, groups: &[Group]) -> Option<Decision<LeaderWorkerSetSta
                 .reporting(Event::normal(TAKING_OVER, message))
         }));
     }
+    steps.extend(kueue::keep_stateful_set(set, groups));
     let mut status = set.pass.status.clone();
     let message = "releasing the pods from upstream's StatefulSets".into();
     overrule(&mut status.rollout, Verdict::Progressing, TAKING_OVER, message);

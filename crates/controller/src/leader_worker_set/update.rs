@@ -31,7 +31,7 @@ use crate::{
     step::{Step, Write},
 };
 
-/// The change to the target, by the hash of each outdated revision that can take it in place.
+/// The change to a later revision, by the hash of each one that can take it in place.
 pub type Changes<'a> = BTreeMap<&'a str, GroupChange>;
 
 pub struct GroupChange {
@@ -79,12 +79,15 @@ pub fn changes<'a>(set: &Set<'a>) -> Changes<'a> {
     }
     let in_use = BTreeSet::from_iter(set.world.pods.iter().map(|pod| pod.revision.as_str()));
     let outdated = in_use.into_iter().filter(|hash| !set.history.is_target(hash));
-    outdated.filter_map(|hash| Some((hash, change(set, hash, &target.hash)?))).collect()
+    changes_from(set, outdated, &target.hash)
 }
 
-fn change(set: &Set, from: &str, to: &str) -> Option<GroupChange> {
-    let (old, new) = (set.history.content(from)?, set.history.content(to)?);
-    GroupChange::between(&set.pass.workload.key, old, new).ok()
+fn changes_from<'a>(set: &Set, from: impl IntoIterator<Item = &'a str>, to: &str) -> Changes<'a> {
+    let change = |hash| {
+        let (old, new) = (set.history.content(hash)?, set.history.content(to)?);
+        Some((hash, GroupChange::between(&set.pass.workload.key, old, new).ok()?))
+    };
+    from.into_iter().filter_map(change).collect()
 }
 
 /// A group that is not whole, or not placed, has little to keep.
@@ -114,20 +117,24 @@ fn begin_member(set: &Set, pod: &Cached<Member>, change: &GroupChange, revision:
     )
 }
 
-/// The workers that have yet to hear of their leader's update, and what it is for them.
-fn laggards<'a>(set: &Set, group: &Group<'a>) -> Vec<(&'a Cached<Member>, Option<GroupChange>)> {
+/// The workers that have yet to hear of their leader's update.
+fn laggards<'a>(group: &Group<'a>) -> impl Iterator<Item = &'a Cached<Member>> {
     let has_begun = group.leader().is_some_and(|leader| leader.site.is_updating());
-    let behind = group.pods().filter(|pod| has_begun && pod.revision != group.revision);
-    behind.map(|pod| (pod, change(set, &pod.revision, group.revision))).collect()
+    group.pods().filter(move |pod| has_begun && pod.revision != group.revision)
+}
+
+/// What takes the laggards to their leader's revision, by their own.
+fn changes_to_follow<'a>(set: &Set, group: &Group<'a>) -> Changes<'a> {
+    let behind = BTreeSet::from_iter(laggards(group).map(|pod| pod.revision.as_str()));
+    changes_from(set, behind, group.revision)
 }
 
 /// Why the group's update cannot be completed, so that it must be recreated after all.
 pub fn failure(set: &Set, group: &Group) -> Option<Trouble> {
-    if let Some((pod, _)) = laggards(set, group).iter().find(|(_, change)| change.is_none()) {
-        return Some(Trouble::new(
-            "NotInPlace",
-            format!("{} cannot follow its leader", pod.meta.name),
-        ));
+    let changes = changes_to_follow(set, group);
+    if let Some(pod) = laggards(group).find(|pod| !changes.contains_key(pod.revision.as_str())) {
+        let text = format!("{} cannot follow its leader", pod.meta.name);
+        return Some(Trouble::new("NotInPlace", text));
     }
     group.pods().find_map(|pod| pod.in_place().failed_resize(set.pass.failures, set.pass.clock))
 }
@@ -136,9 +143,10 @@ pub fn failure(set: &Set, group: &Group) -> Option<Trouble> {
 pub fn tend(set: &Set, group: &Group) -> Vec<Step> {
     let clock = set.pass.clock;
     let live = || group.pods().filter(|pod| !pod.meta.is_terminating());
-    let follow =
-        |(pod, change): (_, Option<_>)| Some(begin_member(set, pod, &change?, group.revision));
-    let mut writes = Vec::from_iter(laggards(set, group).into_iter().filter_map(follow));
+    let changes = changes_to_follow(set, group);
+    let mut writes = Vec::from_iter(laggards(group).filter_map(|pod| {
+        Some(begin_member(set, pod, changes.get(pod.revision.as_str())?, group.revision))
+    }));
     if writes.is_empty() {
         writes.extend(live().filter_map(|pod| pod.in_place().set_gates(None, clock)));
     }

@@ -35,6 +35,9 @@ pub fn keep_pod_group(set: &Set, seat: &Seat, leader: &Cached<Member>) -> Option
         return None;
     }
     let (resources, size) = (seat.blueprint.template.requests(), seat.blueprint.size());
+    // Workers that wait for their leader to be ready, or placed, cannot be waited for.
+    let leader_goes_first = set.pass.spec.startup_policy == StartupPolicy::LeaderReady
+        || seat.blueprint.topology.contains_key(keys::EXCLUSIVE_TOPOLOGY);
     let mut annotations = set.pass.workload.annotations.clone();
     let queue = annotations.get(QUEUE_NAME).cloned();
     annotations.retain(|key, _| key.starts_with("volcano.sh/"));
@@ -50,8 +53,7 @@ pub fn keep_pod_group(set: &Set, seat: &Seat, leader: &Cached<Member>) -> Option
             "ownerReferences": [owned::as_controller(leader)],
         },
         "spec": {
-            // Workers that wait for a ready leader cannot be waited for.
-            "minMember": if set.pass.spec.startup_policy == StartupPolicy::LeaderReady { 1 } else { size },
+            "minMember": if leader_goes_first { 1 } else { size },
             "minResources": StringMap::from_iter(resources.0.into_iter().map(|(k, v)| (k, v.to_string()))),
             "queue": queue,
         },

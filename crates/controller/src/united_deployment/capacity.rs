@@ -10,8 +10,7 @@ use crate::{
 
 /// The figures for metrics, over all subsets.
 pub fn capacity(pass: &Pass<UnitedDeployments>, plan: &Plan, target: &str) -> Capacity {
-    let allocated = plan.courses.iter().map(|course| course.target).fold(0, u32::saturating_add);
-    let desired = pass.spec.replicas.map_or(allocated, |total| total.get());
+    let desired = pass.spec.replicas.map_or(plan.allocated(), |total| total.get());
     let mut capacity = Capacity {
         desired,
         floor: plan.budget.map(|budget| desired.saturating_sub(budget)),

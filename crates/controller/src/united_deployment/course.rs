@@ -29,6 +29,12 @@ pub struct Plan<'a> {
     pub budget: Option<u32>,
 }
 
+impl Plan<'_> {
+    pub fn allocated(&self) -> u32 {
+        self.courses.iter().map(|course| course.target).fold(0, u32::saturating_add)
+    }
+}
+
 pub fn plan<'a>(pass: &Pass<UnitedDeployments>, members: &'a [Member<'a>]) -> Plan<'a> {
     let scheduling = match pass.spec.topology.schedule_strategy.adaptive() {
         None => Scheduling::Fixed,

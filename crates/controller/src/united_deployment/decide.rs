@@ -58,7 +58,7 @@ fn try_decide(
             children.map(|child| &child.stamp.revision).chain([&status.current_revision]);
         names.any(|name| revision_hash(name) == hash)
     };
-    steps.extend(history.upkeep(pass.spec.revision_history_limit, in_use));
+    steps.extend(history.upkeep(pass.failures, pass.spec.revision_history_limit, in_use));
     let capacity = Some(capacity(pass, &plan, &history.target().hash));
     Ok(Decision { status, steps, events: Vec::new(), capacity })
 }

@@ -158,6 +158,8 @@ impl Wanted<'_> {
         };
         let same_pods = || kind.pod_meaning(&child.spec) == kind.pod_meaning(&self.child.spec);
         match same_release {
+            // Without the label, its pods are not even seen.
+            _ if child.stamp.revision.is_empty() => Change::Release,
             _ if (same_release && same_subset) || same_pods() => Change::None,
             true => Change::Own,
             false => Change::Release,

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{event::plain, failure::Failure, reconcile::Pass};
 
+const UPDATED: &str = "UnitedDeploymentUpdated";
 const SUBSET_FAILURE: &str = "SubsetFailure";
 
 pub fn status(
@@ -33,22 +34,26 @@ pub fn status(
     };
     let replicas = count(&|member, unit| !member.occupancy.is_reserved(unit));
     let updated_ready_replicas = count(&|member, unit| member.is_updated(unit) && unit.is_ready());
-    let is_updated = count(&|member, unit| !member.is_updated(unit)) == Count::ZERO
-        && updated_ready_replicas >= replicas;
+    let reserved_pods = count(&|member, unit| member.occupancy.is_reserved(unit));
+    // Between the old pods' end and the new ones' start, there are none to be unready.
+    let awaited = replicas.get().max(plan.allocated().saturating_sub(reserved_pods.get()));
+    let none_outdated = count(&|member, unit| !member.is_updated(unit)) == Count::ZERO;
+    let has_caught_up = none_outdated && updated_ready_replicas.get() >= awaited;
     let current_revision = match pass.status.current_revision.as_str() {
-        current if is_updated || current.is_empty() => revision.clone(),
+        current if has_caught_up || current.is_empty() => revision.clone(),
         current => current.into(),
     };
     // A patch is in no revision, so the names alone do not tell.
-    let is_updated = current_revision == revision
-        && count(&|member, unit| !member.is_updated(unit)) == Count::ZERO;
+    let was_updating = pass.status.conditions.iter().any(|c| c.r#type == UPDATED && !c.holds());
+    let is_updated =
+        has_caught_up || current_revision == revision && none_outdated && !was_updating;
     UnitedDeploymentStatus {
         observed_generation: pass.status.observed_generation,
         replicas,
         ready_replicas: count(&|_, unit| unit.is_ready()),
         updated_replicas: count(&|member, unit| member.is_updated(unit)),
         updated_ready_replicas,
-        reserved_pods: count(&|member, unit| member.occupancy.is_reserved(unit)),
+        reserved_pods,
         current_revision,
         label_selector: label_selector(pass, kind),
         subset_replicas: by_name(|subset| subset.replicas),
@@ -113,7 +118,7 @@ fn conditions(pass: &Pass<UnitedDeployments>, plan: &Plan, is_updated: bool) -> 
     let now = [
         unless("SubsetProvisioned", &["FailedCreate", "FailedDelete"]),
         unless("SubsetUpdated", &["FailedUpdate"]),
-        Condition::new("UnitedDeploymentUpdated", is_updated, &revision, ""),
+        Condition::new(UPDATED, is_updated, &revision, ""),
         match &shortfall {
             Some(message) => Condition::new("ReplicasAllocated", false, TOTAL_NOT_MET, message),
             None => Condition::new("ReplicasAllocated", true, "", ""),

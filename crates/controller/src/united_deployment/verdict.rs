@@ -6,6 +6,7 @@ use tidegate_planner::subsets::{Change, Turn};
 use super::{
     UnitedDeployments,
     child::Holdup,
+    controls,
     course::{Course, Plan},
     member::Member,
 };
@@ -78,11 +79,19 @@ fn holdup(pass: &Pass<UnitedDeployments>, course: &Course) -> Option<Holdup> {
         Some(Holdup::new(Verdict::Held, "Paused", "paused"))
     } else if course.outdated > 0 {
         Some(progressing("replacing outdated replicas"))
+    } else if awaits_deletions(member) {
+        Some(Holdup::new(Verdict::Held, "OnDelete", "its pods are outdated until they are deleted"))
     } else if !child.is_observed || member.count(|unit| unit.is_ready()) != course.size {
         Some(progressing("its controller is at work"))
     } else {
         None
     }
+}
+
+/// A StatefulSet does not say so itself.
+fn awaits_deletions(member: &Member) -> bool {
+    member.wanted.as_ref().is_some_and(|wanted| controls::is_on_delete(&wanted.child))
+        && member.units.iter().any(|unit| !member.has_rolled(unit))
 }
 
 fn pod_trouble(pass: &Pass<UnitedDeployments>, member: &Member) -> Option<Trouble> {

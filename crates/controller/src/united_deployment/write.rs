@@ -4,10 +4,10 @@
 //! It carries a note of what was last written, and is written again when that would differ.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tidegate_api::{
     StringMap,
-    json::entry,
+    json::{entry, merge_patch},
     united_deployment::{self as api, ChildKind, keys},
 };
 use tidegate_planner::subsets::{Change, Turn};
@@ -108,8 +108,8 @@ fn update(
     if !rolls && before == now {
         return scale;
     }
-    let metadata = replacing(&before.metadata(), &now.metadata());
-    let patch = json!({ "metadata": metadata, "spec": replacing(&live.spec, &child.spec) });
+    let metadata = merge_patch(&before.metadata(), &now.metadata());
+    let patch = json!({ "metadata": metadata, "spec": merge_patch(&live.spec, &child.spec) });
     let done = match scale {
         _ if rolls => format!("now has revision {}", wanted.stamp.revision),
         Some((_, scaled)) => scaled,
@@ -138,7 +138,9 @@ fn render(course: &Course, wanted: &Wanted, pods_of: Option<&Child>) -> api::Chi
             }
         }
     }
-    let stamp = pods_of.map_or(&wanted.stamp, |live| &live.stamp);
+    // The watch finds the child by this label, so it is never left empty.
+    let kept = pods_of.map(|live| &live.stamp).filter(|stamp| !stamp.revision.is_empty());
+    let stamp = kept.unwrap_or(&wanted.stamp);
     child.labels.insert(keys::REVISION.into(), stamp.revision.clone());
 
     *entry(&mut child.spec, &["replicas"]) = course.size.into();
@@ -152,16 +154,6 @@ fn render(course: &Course, wanted: &Wanted, pods_of: Option<&Child>) -> api::Chi
         }
     }
     child
-}
-
-/// The merge patch that turns `old` into `new`.
-fn replacing(old: &Value, new: &Value) -> Value {
-    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
-    let mut patch = Map::from_iter(old.keys().map(|key| (key.clone(), Value::Null)));
-    for (key, value) in new {
-        patch.insert(key.clone(), replacing(old.get(key).unwrap_or(&Value::Null), value));
-    }
-    patch.into()
 }
 
 /// A StatefulSet waits for ever for an outdated pod that is not ready, so a bad release would

@@ -15,9 +15,8 @@ const SHUTDOWN: Duration = Duration::from_millis(300);
 /// Something that happens to a pod on its node.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fault {
-    /// Its readiness probes fail, until [`Fault::Recover`].
+    /// Its readiness probes fail.
     Unready,
-    Recover,
     /// The container of that name is killed, and restarts.
     Restart(String),
     /// The kubelet evicts it: the pod stays, in phase Failed.
@@ -67,7 +66,6 @@ impl SimulatedPod {
         match fault {
             Fault::Unready => self.probes_pass = false,
             Fault::RefuseResize => self.unresizable = Some(pod.clone()),
-            Fault::Recover => self.probes_pass = true,
             Fault::Evict => self.stop(Life::Evicted, KILLED, clock),
             Fault::Restart(name) => {
                 if let Some(index) = specs(pod).position(|(_, spec)| spec.name == *name) {

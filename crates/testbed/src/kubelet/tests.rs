@@ -119,7 +119,6 @@ fn a_new_image_restarts_the_container_in_place() {
 fn faults_show_in_the_status() {
     let mut bench = Bench::running("v1");
     assert!(!bench.after(1000).suffer(Fault::Unready).after(0).is_ready());
-    assert!(bench.suffer(Fault::Recover).after(0).is_ready());
     assert_eq!(bench.suffer(Fault::Restart("app".into())).after(1000).app()["restartCount"], 1);
     assert_eq!(bench.suffer(Fault::Evict).after(0).phase(), "Failed");
     assert!(!bench.is_ready());

@@ -5,7 +5,7 @@ use tidegate_testbed::wait;
 
 use super::clones;
 use crate::Verdict::{Done, Waiting};
-use crate::scenarios::checks::{has_exactly, serving, uids};
+use crate::scenarios::checks::{has_exactly, has_field, is_made_anew, serving, uids};
 use crate::scenarios::{V1, V2};
 use crate::{Scenario, Stage};
 
@@ -13,6 +13,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
     [
         Scenario::new("clones::a_claim_waits_for_its_terminating_pod", reused),
         Scenario::new("clones::without_reuse_a_claim_goes_with_its_pod", not_reused),
+        Scenario::new("clones::claims_are_adopted_with_their_pod", adopted),
     ]
     .map(Scenario::local_only)
     .into()
@@ -48,4 +49,15 @@ async fn not_reused(stage: &Stage) -> Result<()> {
     let after =
         web.pods.until("a new pod", |now| now.serving() == 1 && !now.has(old, |_| true)).await?;
     has_exactly(stage, "pvc", &[&format!("data-{}", after.names_on(V1)[0])]).await
+}
+
+async fn adopted(stage: &Stage) -> Result<()> {
+    let (mut web, before) = serving(stage, clones(1)?.with_claim()).await?;
+    let (pod, claims) = (before.names_on(V1)[0], uids(stage, "pvc").await?);
+    stage.kubectl(&["delete", "clone/web", "--cascade=orphan", "--timeout=90s"]).await?;
+    web.edit(|same| same).await?;
+    has_field(stage, ("pod", pod), "/metadata/ownerReferences/0/name", "web").await?;
+    is_made_anew(stage, "pod", pod).await?;
+    ensure!(uids(stage, "pvc").await? == claims, "the claim was not reused");
+    Ok(())
 }

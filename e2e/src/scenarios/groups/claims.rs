@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::{get, groups, has_exactly, serving};
-use crate::Verdict::Done;
+use crate::Verdict::{Done, Waiting};
+use crate::scenarios::checks::{is_made_anew, limit};
 use crate::scenarios::{V1, V2};
 use crate::{Manifest, Scenario, Stage};
 
@@ -15,6 +16,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("groups::claims_outlive_releases_scaling_and_the_set", retained).local_only(),
         Scenario::new("groups::claims_go_when_the_policy_says_delete", deleted).local_only(),
+        Scenario::new("groups::refused_claims_do_not_stop_repair", refused).local_only(),
     ]
 }
 
@@ -76,4 +78,13 @@ async fn deleted(stage: &Stage) -> Result<()> {
     has_exactly(stage, "pvc", &GROUP_0).await?;
     stage.kubectl(&["delete", "lws", "llm"]).await?;
     has_exactly(stage, "pvc", &[]).await
+}
+
+async fn refused(stage: &Stage) -> Result<()> {
+    let (mut llm, _) = serving(stage, cached()?).await?;
+    limit(stage, "persistentvolumeclaims=4").await?;
+    llm.edit(|llm| llm.set("/spec/replicas", 24)).await?;
+    llm.says(Waiting, &["PersistentVolumeClaim", "exceeded quota"]).await?;
+    is_made_anew(stage, "pod", "llm-0").await?;
+    llm.rests(Waiting, &[V1.serving(2)]).await.map(drop)
 }

@@ -6,6 +6,7 @@ use tidegate_testbed::wait;
 
 use super::{get, groups, pods_of, serving};
 use crate::Verdict::{Blocked, Done, Waiting};
+use crate::scenarios::checks::{is_made_anew, limit};
 use crate::scenarios::{V1, V2};
 use crate::{Bounds, Manifest, Scenario, Stage, Workload};
 
@@ -22,6 +23,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new("groups::with_max_unavailable_0_a_full_cluster_blocks", blocked),
         Scenario::new("groups::the_last_group_outlasts_a_release_that_fits_nowhere", nowhere),
         Scenario::new("groups::a_full_quota_is_no_room", quota),
+        Scenario::new("groups::a_refused_revision_holds_the_rollout_but_not_repair", revisions),
     ]
     .map(Scenario::local_only)
     .into()
@@ -91,12 +93,7 @@ async fn nowhere(stage: &Stage) -> Result<()> {
 
 async fn quota(stage: &Stage) -> Result<()> {
     let (mut llm, _) = serving(stage, groups(2, 2)?.surge_and_unavailable(1, 1)).await?;
-    stage.kubectl(&["create", "quota", "pods", "--hard=pods=4"]).await?;
-    wait::until("the quota to be counted", || async {
-        ensure!(get(stage, "quota", "pods").await?["status"]["used"]["pods"] == "4");
-        Ok(())
-    })
-    .await?;
+    limit(stage, "pods=4").await?;
     llm.keep_within(Bounds::new(2, 2));
     llm.edit(|llm| llm.on(V2)).await?;
     llm.says(Waiting, &["group 2", "no room", "exceeded quota"]).await?;
@@ -104,5 +101,18 @@ async fn quota(stage: &Stage) -> Result<()> {
     stage.say("Once the wait has run out, it spends maxUnavailable.").await;
     llm.keep_within(Bounds::new(1, 3));
     llm.edit(|llm| llm.annotate(WAIT, "1")).await?;
+    llm.rests(Done, &[V2.serving(2)]).await.map(drop)
+}
+
+async fn revisions(stage: &Stage) -> Result<()> {
+    let (mut llm, _) = serving(stage, groups(2, 1)?).await?;
+    limit(stage, "count/controllerrevisions.apps=0").await?;
+    llm.keep_within(Bounds::new(1, 2));
+    llm.edit(|llm| llm.on(V2)).await?;
+    llm.says(Waiting, &["ControllerRevision", "exceeded quota"]).await?;
+    is_made_anew(stage, "pod", "llm-0").await?;
+    llm.rests(Waiting, &[V1.serving(2)]).await?;
+
+    stage.kubectl(&["delete", "quota", "limit"]).await?;
     llm.rests(Done, &[V2.serving(2)]).await.map(drop)
 }

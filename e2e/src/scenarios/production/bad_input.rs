@@ -6,7 +6,9 @@ use tidegate_testbed::wait;
 
 use crate::Verdict::{Blocked, Done, Waiting};
 use crate::scenarios::V1;
-use crate::scenarios::checks::{get, has_condition, has_exactly, list, serving, uids, warnings_of};
+use crate::scenarios::checks::{
+    get, has_condition, has_exactly, limit, list, serving, system, uids, warnings_of,
+};
 use crate::scenarios::clones::clones;
 use crate::scenarios::groups::groups;
 use crate::{Bounds, Manifest, Scenario, Stage};
@@ -56,7 +58,12 @@ async fn mistakes(stage: &Stage) -> Result<()> {
     for (manifest, words) in cases {
         stage.refusal_of(&manifest).await?.mentions(words)?;
     }
-    Ok(())
+
+    stage.say("A topology annotation is checked even if nothing else changes.").await;
+    stage.apply(&groups(0, 2)?.workload).await?;
+    let without_subgroups =
+        groups(0, 2)?.annotate("leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology", "rack");
+    stage.refusal_of(&without_subgroups).await?.mentions(&["subGroupPolicy"])
 }
 
 async fn invalid(stage: &Stage) -> Result<()> {
@@ -75,12 +82,7 @@ async fn invalid(stage: &Stage) -> Result<()> {
 }
 
 async fn huge(stage: &Stage) -> Result<()> {
-    stage.kubectl(&["create", "quota", "pods", "--hard=pods=3"]).await?;
-    wait::until("the quota to be counted", || async {
-        ensure!(get(stage, "quota", "pods").await?["status"]["used"].is_object());
-        Ok(())
-    })
-    .await?;
+    limit(stage, "pods=3").await?;
     let mut web = stage.deploy(clones(i32::MAX as usize)?).await?;
     web.says(Waiting, &["exceeded quota"]).await?;
     web.rests(Waiting, &[V1.serving(3)]).await?;
@@ -132,10 +134,7 @@ async fn orphaned(stage: &Stage) -> Result<()> {
 }
 
 async fn policy(stage: &Stage) -> Result<()> {
-    let system = async |args: &[&str]| {
-        stage.cluster().kubectl.run(&[args, &["-n=tidegate-system"]].concat(), "").await
-    };
-    system(&["create", "quota", "none", "--hard=count/podtemplates=0"]).await?;
+    system(stage, &["create", "quota", "none", "--hard=count/podtemplates=0"], "").await?;
     let outcome = async {
         wait::until("a warning", || async {
             let warnings = warnings_of(stage, &clones(1)?).await?;
@@ -150,6 +149,6 @@ async fn policy(stage: &Stage) -> Result<()> {
         stage.refusal_of(&too_loose).await?.mentions(&["resources.limits.memory"])
     }
     .await;
-    system(&["delete", "quota", "none"]).await?;
+    system(stage, &["delete", "quota", "none"], "").await?;
     outcome
 }

@@ -7,7 +7,7 @@ use tidegate_testbed::{Values, repository, tool, wait};
 
 use crate::Verdict::{Done, Held};
 use crate::cluster::{OPERATOR_NAME, OPERATOR_NAMESPACE};
-use crate::scenarios::checks::{install_kind, serving, warnings_of};
+use crate::scenarios::checks::{install_kind, serving, system, warnings_of};
 use crate::scenarios::clones::clones;
 use crate::scenarios::{V1, V2};
 use crate::{Bounds, Manifest, Scenario, Stage, Traffic};
@@ -24,10 +24,6 @@ pub(super) fn scenarios() -> Vec<Scenario> {
             .local_only()
             .alone(),
     ]
-}
-
-async fn system(stage: &Stage, args: &[&str], input: &str) -> Result<String> {
-    stage.cluster().kubectl.run(&[args, &["--namespace", OPERATOR_NAMESPACE]].concat(), input).await
 }
 
 async fn upgrade(stage: &Stage) -> Result<()> {

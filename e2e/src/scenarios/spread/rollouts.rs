@@ -5,7 +5,7 @@ use serde_json::json;
 use tidegate_testbed::wait;
 
 use super::{Child, count_in, numbered, rests_at, shop};
-use crate::Verdict::{Done, Waiting};
+use crate::Verdict::{Done, Held, Waiting};
 use crate::scenarios::checks::{condition, has_condition, list, text};
 use crate::scenarios::{MISSING, V1, V2};
 use crate::{Bounds, Census, Manifest, Scenario, Stage};
@@ -30,6 +30,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new("spread::a_patch_rolls_only_its_subset", patched),
         Scenario::new("spread::manual_partitions_keep_replicas_back", partitions),
         Scenario::new("spread::a_refused_child_holds_up_no_other", refused),
+        Scenario::new("spread::a_stateful_set_under_on_delete_is_held", on_delete),
     ];
     Child::ALL.into_iter().flat_map(of).chain(others).collect()
 }
@@ -150,4 +151,15 @@ async fn refused(stage: &Stage) -> Result<()> {
     rests_at(&shop, V1, &THREE).await?;
     ensure!(condition(&shop, "SubsetFailure").await?.is_null(), "the failure is still told");
     Ok(())
+}
+
+async fn on_delete(stage: &Stage) -> Result<()> {
+    let strategy = Child::StatefulSet.setting("updateStrategy/type");
+    let manifest = shop(Child::StatefulSet, numbered(&[("a", 1)]))?.set(&strategy, "OnDelete");
+    let mut shop = stage.deploy(manifest).await?;
+    let before = rests_at(&shop, V1, &[("a", 1)]).await?;
+    shop.edit(|shop| shop.on(V2)).await?;
+    shop.says(Held, &["until they are deleted"]).await?;
+    stage.evict(before.names_on(V1)[0]).await?;
+    rests_at(&shop, V2, &[("a", 1)]).await.map(drop)
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tidegate_api::{
+    Kind,
     leader_worker_set::{LeaderWorkerSetStatus, keys},
     status::Verdict,
 };
@@ -11,15 +12,17 @@ use super::{
     llm,
 };
 use crate::{
+    GangScheduler, Settings,
     step::Verb,
     testing::{
-        CLAIMS, RICH_POD, at, created, decide, golden, of_kind, survives_any_part_being_odd, told,
-        view, with,
+        CLAIMS, RICH_POD, all_created, at, decide, decide_under, golden, of_kind,
+        survives_any_part_being_odd, told, view, with,
     },
 };
 
 /// A set and its objects. A pass is carried out at once, and every new pod is ready.
 struct Fake {
+    settings: Settings,
     set: Value,
     objects: Vec<Value>,
     status: LeaderWorkerSetStatus,
@@ -28,9 +31,13 @@ struct Fake {
 }
 
 impl Fake {
+    fn new(set: Value) -> Self {
+        let (settings, objects, status) = Default::default();
+        Self { settings, set, objects, status, now: 0, uids: 0 }
+    }
+
     fn at_rest(set: Value) -> Self {
-        let mut fake =
-            Self { set, objects: Vec::new(), status: Default::default(), now: 0, uids: 0 };
+        let mut fake = Self::new(set);
         fake.settle();
         assert_eq!(fake.status.rollout.verdict, Verdict::Done);
         fake
@@ -48,7 +55,8 @@ impl Fake {
             ..World::default()
         };
         self.set["status"] = json!(self.status);
-        let decision = decide::<LeaderWorkerSets>(&self.set, &world, at(self.now));
+        let decision =
+            decide_under::<LeaderWorkerSets>(&self.settings, &self.set, &world, at(self.now));
         for write in decision.steps.iter().map(|step| &step.write) {
             match &write.verb {
                 Verb::Create(object) => self.create(object.clone()),
@@ -207,9 +215,9 @@ fn under_kueue_a_percentage_does_not_surge() {
 #[test]
 fn a_huge_set_is_started_in_a_bounded_batch() {
     let set = llm("spec: { replicas: 1000000, leaderWorkerTemplate: { size: 2000 } }");
-    let steps = decide::<LeaderWorkerSets>(&set, &World::default(), at(0)).steps;
-    assert_eq!(created(&steps, "Pod").len(), 500);
-    assert_eq!(created(&steps, "WorkerSet")[0]["spec"]["replicas"], 1_999_000_000);
+    let created = all_created(&decide::<LeaderWorkerSets>(&set, &World::default(), at(0)).steps);
+    assert_eq!(of_kind(&created, "Pod").count(), 500);
+    assert_eq!(of_kind(&created, "WorkerSet").next().unwrap()["spec"]["replicas"], 1_999_000_000);
 }
 
 #[test]
@@ -238,4 +246,54 @@ fn no_spec_makes_it_panic() {
     let revisions = view(of_kind(&objects, "ControllerRevision"));
     let world = World { pods: view(of_kind(&objects, "Pod")), revisions, ..World::default() };
     survives_any_part_being_odd::<LeaderWorkerSets>(&set, &world);
+}
+
+#[test]
+fn a_leader_uid_in_the_template_restarts_nothing() {
+    let copied = format!("{{ metadata: {{ annotations: {{ {}: other }} }} }}", keys::LEADER_UID);
+    Fake::at_rest(llm(&format!(
+        "spec: {{ leaderWorkerTemplate: {{ workerTemplate: {copied} }} }}"
+    )));
+}
+
+#[test]
+fn under_kueue_a_takeover_replaces_the_stateful_set_at_once() {
+    let mut fake = Fake::at_rest(under_kueue(llm("{}")));
+    fake.settings.takeover.push(Kind::LeaderWorkerSet);
+    fake.objects.retain(|object| object["kind"] != "StatefulSet");
+    let owner = json!({ "kind": "Pod", "name": "llm-0", "uid": "leader", "controller": true });
+    fake.create(json!({ "kind": "StatefulSet", "metadata": { "name": "llm-0", "ownerReferences": [owner] } }));
+    assert_eq!(fake.pass(), ["delete StatefulSet llm-0", "create StatefulSet llm"]);
+}
+
+#[test]
+fn volcano_waits_for_no_worker_that_waits_for_its_leader() {
+    let exclusive =
+        format!("metadata: {{ annotations: {{ {}: rack }} }}", keys::EXCLUSIVE_TOPOLOGY);
+    for (patch, members) in
+        [("{}", 2), ("spec: { startupPolicy: LeaderReady }", 1), (&exclusive, 1)]
+    {
+        let mut fake = Fake::new(llm(patch));
+        fake.settings.gang_scheduler = Some(GangScheduler::Volcano);
+        fake.pass();
+        fake.pass();
+        let pod_group = fake.objects.iter().find(|object| object["kind"] == "PodGroup").unwrap();
+        assert_eq!(pod_group["spec"]["minMember"], members, "{patch}");
+    }
+}
+
+#[test]
+fn a_wave_is_staggered_and_still_spends_the_whole_budget() {
+    let budget = "spec: { replicas: 30, rolloutStrategy: { rollingUpdateConfiguration: { maxUnavailable: 12 } } }";
+    let mut fake = Fake::at_rest(llm(budget));
+    fake.edit(V2);
+    let deletes =
+        |steps: Vec<String>| steps.iter().filter(|step| step.starts_with("delete")).count();
+    let mut deleted = Vec::new();
+    for _ in 0..15 {
+        deleted.push(deletes(fake.pass()));
+        let is_new = |object: &&mut Value| object["spec"]["containers"][0]["image"] == "app:v2";
+        fake.objects.iter_mut().filter(is_new).for_each(|pod| pod["status"] = json!({}));
+    }
+    assert_eq!(deleted, [4, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0, 0, 0, 0]);
 }
