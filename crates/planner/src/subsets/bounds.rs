@@ -70,6 +70,7 @@ impl Filling {
         let counted =
             self.vessels.iter().map(|vessel| vessel.min.down.saturating_sub(vessel.count));
         let is_overbooked = sum(counted) > self.left.into();
+        // From the firmest claim to the weakest, and at each a replica in place before a new one.
         self.raise(|vessel| kept(vessel).min(vessel.min.down))
             .raise(|vessel| if is_overbooked { kept(vessel).min(vessel.min.up) } else { 0 })
             .raise(|vessel| vessel.min.down)
@@ -101,6 +102,7 @@ impl Filling {
     }
 }
 
+/// The first filling that is in order, of three that move ever more replicas.
 pub(super) fn in_order(total: u32, subsets: &[Subset]) -> Vec<u32> {
     let keeping = |kept: fn(&Vessel) -> u32| {
         Filling::new(total, subsets).keep(kept).raise(|vessel| vessel.max.nearest)

@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tidegate_testbed::Options;
+use tokio::time::sleep;
 
-use crate::lab::{Lab, Room};
-use crate::loads::{clones, deployment, groups, parked, stateful_set};
-use crate::{median, row};
+use crate::lab::Lab;
+use crate::loads::{clones, deployment, groups, is_served, parked, stateful_set};
+use crate::{bare, median, quantile, row};
 
 const PODS: usize = 800;
+/// Long enough for the last status to be stored, and for every controller to fall idle.
+const CALM: Duration = Duration::from_millis(1500);
 
 struct Run {
     seconds: f64,
@@ -32,7 +34,12 @@ pub async fn compare(lab: &Lab, runs: u8) -> Result<()> {
             let mut all = Vec::new();
             for _ in 0..runs {
                 all.push(run(lab, &workload, pods).await?);
+                // With a large heap, the API server's garbage collection would hit every other run.
+                if pods == PODS {
+                    lab.clear().await?;
+                }
             }
+            lab.clear().await?;
             row(what, summary(&all, pods));
         }
     }
@@ -52,67 +59,28 @@ pub async fn at_the_default_rate_limit() -> Result<()> {
 
 async fn run(lab: &Lab, workload: &Value, pods: usize) -> Result<Run> {
     let (room, before) = (lab.room().await?, lab.writes().await?);
+    sleep(CALM).await;
     let seconds = room.time_creation(std::slice::from_ref(workload), pods).await?;
-    // The last status follows within a second.
-    tokio::time::sleep(Duration::from_secs(2)).await;
+    sleep(CALM).await;
     let writes = lab.writes().await?.zip(before).map(|(after, before)| after - before);
 
-    let is_served = workload["apiVersion"] != "apps/v1";
-    let (mut bare, mut owner) = (lab.room().await?, workload.clone());
-    if is_served {
-        owner["spec"]["replicas"] = 0.into();
-        bare = bare.writing_as_the_operator(lab).await?;
-    } else {
-        // Kubernetes' controllers would disown the copies, and they run as the administrator here.
-        owner = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "load" } });
+    // Kubernetes' own controllers run as the administrator here.
+    let mut other = lab.room().await?;
+    if is_served(workload) {
+        other = other.writing_as_the_operator(lab);
     }
-    let bare_seconds = bare.time_creation(&copy_pods(&room, &bare, &owner).await?, pods).await?;
-    Ok(Run { seconds, bare_seconds, writes: writes.filter(|_| is_served) })
-}
-
-/// The pods of `from`, without what the API server added, and with an owner in `to`.
-async fn copy_pods(from: &Room, to: &Room, owner: &Value) -> Result<Vec<Value>> {
-    let stored =
-        to.api_of(owner)?.create(&Default::default(), &Deserialize::deserialize(owner)?).await?;
-    let owners = json!([{
-        "apiVersion": owner["apiVersion"],
-        "kind": owner["kind"],
-        "name": stored.metadata.name,
-        "uid": stored.metadata.uid,
-        "controller": true,
-        "blockOwnerDeletion": true,
-    }]);
-    let copy = |pod: Value| {
-        let (metadata, mut spec) = (&pod["metadata"], parked());
-        spec["containers"][0]["env"] = pod["spec"]["containers"][0]["env"].clone();
-        for field in ["hostname", "subdomain"] {
-            spec[field] = pod["spec"][field].clone();
-        }
-        let metadata = json!({
-            "name": metadata["name"],
-            "labels": metadata["labels"],
-            "annotations": metadata["annotations"],
-            "ownerReferences": owners,
-        });
-        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec })
-    };
-    let pods = from.pods().list(&Default::default()).await?;
-    Ok(pods.into_iter().map(|pod| copy(json!(pod))).map(out_of_sight).collect())
-}
-
-/// With its labels as they are, the operator would watch the copy, at the bare client's cost.
-fn out_of_sight(mut pod: Value) -> Value {
-    let labels = pod["metadata"]["labels"].as_object().into_iter().flatten();
-    pod["metadata"]["labels"] =
-        labels.map(|(key, value)| (format!("x{key}"), value.clone())).collect();
-    pod
+    let copies = bare::copies(workload, &room, &other).await?;
+    sleep(CALM).await;
+    let bare_seconds = other.time_creation(&copies, pods).await?;
+    Ok(Run { seconds, bare_seconds, writes: writes.filter(|_| is_served(workload)) })
 }
 
 fn summary(runs: &[Run], pods: usize) -> String {
     let seconds = median(runs.iter().map(|run| run.seconds));
-    let bare = median(runs.iter().map(|run| run.bare_seconds));
+    let ratios = Vec::from_iter(runs.iter().map(|run| run.seconds / run.bare_seconds));
+    let [least, ratio, most] = [0.0, 0.5, 1.0].map(|share| quantile(ratios.clone(), share));
     let times =
-        format!("{seconds:.2} s, {:.2} times the bare client's {bare:.2} s", seconds / bare);
+        format!("{seconds:.2} s, {ratio:.2} times the bare client ({least:.2} to {most:.2})");
     match runs.iter().map(|run| run.writes).collect::<Option<Vec<_>>>() {
         Some(writes) => format!("{times}; {:.3} writes a pod", median(writes) / pods as f64),
         None => times,

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::core::v1::{Namespace, Pod, ServiceAccount};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
-use kube::core::PartialObjectMeta;
+use kube::core::{NamespaceResourceScope, PartialObjectMeta};
 use kube::runtime::wait::await_condition;
 use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, from_value, json};
@@ -18,24 +18,27 @@ use tidegate_testbed::{Options, Testbed, connect, wait};
 use tokio::time::timeout;
 
 pub const PATIENCE: Duration = Duration::from_secs(900);
-/// As many as the operator has for all its workloads.
+/// As many as the operator has.
 const BARE_CONCURRENCY: usize = 32;
 
 pub struct Lab {
     client: Client,
+    /// With the operator's identity, where that is known.
+    as_operator: Client,
     pub testbed: Option<Testbed>,
     namespaces: Mutex<Vec<String>>,
 }
 
 impl Lab {
     pub fn external(client: Client) -> Self {
-        Self { client, testbed: None, namespaces: Mutex::default() }
+        Self { as_operator: client.clone(), client, testbed: None, namespaces: Mutex::default() }
     }
 
     pub async fn local(options: Options) -> Result<Self> {
         let testbed = Testbed::start(options).await?;
         let client = testbed.client().clone();
-        Ok(Self { testbed: Some(testbed), ..Self::external(client) })
+        let as_operator = connect(&testbed.operator().kubeconfig()).await?;
+        Ok(Self { as_operator, testbed: Some(testbed), ..Self::external(client) })
     }
 
     /// Leaves someone else's cluster as it was found, on Ctrl-C too.
@@ -44,15 +47,26 @@ impl Lab {
             outcome = work(&self) => outcome,
             _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
         };
+        if self.testbed.is_none() {
+            self.clear().await?;
+        }
+        outcome
+    }
+
+    /// Deletes every room so far, and waits until they are gone.
+    pub async fn clear(&self) -> Result<()> {
         let namespaces = Api::<Namespace>::all(self.client.clone());
-        for name in self.namespaces.into_inner().iter().filter(|_| self.testbed.is_none()) {
+        let made = std::mem::take(&mut *self.namespaces.lock());
+        for name in &made {
             namespaces.delete(name, &Default::default()).await?;
+        }
+        for name in &made {
             let is_gone = || async {
                 namespaces.get_opt(name).await?.is_none().then_some(()).context("it is there")
             };
             wait::until_within(PATIENCE, "a namespace to go", is_gone).await?;
         }
-        outcome
+        Ok(())
     }
 
     pub async fn room(&self) -> Result<Room> {
@@ -83,12 +97,11 @@ pub struct Room {
 
 impl Room {
     /// The API server spends more on a ServiceAccount's request than on an administrator's.
-    pub async fn writing_as_the_operator(self, lab: &Lab) -> Result<Self> {
-        let Some(testbed) = &lab.testbed else { return Ok(self) };
-        Ok(Self { writer: connect(&testbed.operator().kubeconfig()).await?, ..self })
+    pub fn writing_as_the_operator(self, lab: &Lab) -> Self {
+        Self { writer: lab.as_operator.clone(), ..self }
     }
 
-    pub fn pods(&self) -> Api<Pod> {
+    pub fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.name)
     }
 
@@ -109,7 +122,7 @@ impl Room {
 
     /// The seconds from the first of these creates until a watch has seen `count` pods.
     pub async fn time_creation(&self, objects: &[Value], count: usize) -> Result<f64> {
-        let pods = Api::<PartialObjectMeta<Pod>>::namespaced(self.client.clone(), &self.name);
+        let pods = self.api::<PartialObjectMeta<Pod>>();
         let mut pods =
             watcher(pods, Default::default()).default_backoff().applied_objects().boxed();
         let all_exist = async {

@@ -41,6 +41,11 @@ pub fn clones(name: &str, replicas: usize, pod: Value) -> Value {
     set
 }
 
+/// Whether the operator runs it, and not Kubernetes itself.
+pub fn is_served(workload: &Value) -> bool {
+    workload["apiVersion"] != "apps/v1"
+}
+
 pub fn deployment(replicas: usize) -> Value {
     selecting(("apps/v1", "Deployment"), "load", replicas, parked())
 }

@@ -1,5 +1,6 @@
 //! Measures the operator beside a bare client and Kubernetes' own controllers.
 
+mod bare;
 mod creation;
 mod lab;
 mod loads;
@@ -17,14 +18,14 @@ use crate::lab::Lab;
 #[derive(Parser)]
 #[command(about = "Measures tidegate on a local control plane")]
 struct Flags {
-    /// Measure whichever operator serves these APIs in that cluster. It gets thousands of pods
+    /// Measure whichever operator serves these APIs in that cluster. It gets up to 1,600 pods at a time
     #[arg(long)]
     kubeconfig: Option<PathBuf>,
     /// The image for the rollout. It should turn ready after 4 s
     #[arg(long, default_value = "localhost/app:slow")]
     image: String,
-    /// How many runs each median is taken from
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    /// How many runs each median is taken from. Rollouts vary less, and get half as many
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// The parts to run. With --kubeconfig, scale is left out
     #[arg(default_values = ["creation", "rolling", "scale"])]
@@ -56,7 +57,9 @@ async fn main() -> Result<()> {
             Part::Rolling => {
                 lab()
                     .await?
-                    .run(async |lab| rolling::measure(lab, &flags.image, flags.runs).await)
+                    .run(async |lab| {
+                        rolling::measure(lab, &flags.image, flags.runs.div_ceil(2)).await
+                    })
                     .await?
             }
             Part::Scale if flags.kubeconfig.is_some() => {}

@@ -114,7 +114,7 @@ async fn latencies(room: &Room) -> Result<Vec<f64>> {
     room.time_rollout(&clones("probe", 10, running(QUICK, 0))).await?;
     let mut samples = Vec::new();
     let observe = async {
-        let mut events = watcher(room.pods(), Default::default()).default_backoff().boxed();
+        let mut events = watcher(room.api::<Pod>(), Default::default()).default_backoff().boxed();
         let (mut seen_ready, mut turned_ready) = (HashSet::new(), None);
         while let Some(event) = events.try_next().await? {
             match event {
@@ -160,7 +160,7 @@ async fn one_workload(lab: &Lab, pods: usize) -> Result<()> {
     let meanwhile = async {
         let any = kube::api::ListParams::default().limit(1);
         let has_begun =
-            || async { large.pods().list(&any).await?.items.pop().context("no pod yet") };
+            || async { large.api::<Pod>().list(&any).await?.items.pop().context("no pod yet") };
         wait::until("the first pod", has_begun).await?;
         roll(2).await
     };
