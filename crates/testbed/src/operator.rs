@@ -105,14 +105,26 @@ impl Operator {
 
     /// Linux only.
     pub fn memory(&self) -> Result<Memory> {
-        let id = self.strings.lock().process.context("the operator is not running")?;
-        let status = std::fs::read_to_string(format!("/proc/{}/status", id.as_raw_nonzero()))?;
+        let status = self.proc_file("status")?;
         let field = |name| {
             let line = status.lines().find_map(|line| line.strip_prefix(name))?;
             line.split_whitespace().next()?.parse().ok()
         };
         let (now, peak) = field("VmRSS:").zip(field("VmHWM:")).context("no figures for memory")?;
         Ok(Memory { now, peak })
+    }
+
+    /// The processor time that it has used. Linux only.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        const TICK: Duration = Duration::from_millis(10);
+        let stat = self.proc_file("stat")?;
+        let user_and_system = stat.split_whitespace().skip(13).take(2).map(str::parse::<u32>);
+        Ok(TICK * user_and_system.sum::<Result<u32, _>>()?)
+    }
+
+    fn proc_file(&self, name: &str) -> Result<String> {
+        let id = self.strings.lock().process.context("the operator is not running")?;
+        Ok(std::fs::read_to_string(format!("/proc/{}/{name}", id.as_raw_nonzero()))?)
     }
 
     pub(crate) fn strings(&self) -> Arc<parking_lot::Mutex<Strings>> {

@@ -28,9 +28,10 @@ pub enum Trust {
 }
 
 pub struct Index<T> {
-    objects: HashMap<Key, ByName<T>>,
-    /// The workload that each object was last filed under, by namespace and name.
-    homes: HashMap<Key, Key>,
+    objects: HashMap<Arc<Key>, ByName<T>>,
+    /// The workload that each object was last filed under, by [`path`]. It has an entry for every
+    /// pod, and two during a relist, so they are kept small.
+    homes: HashMap<Box<str>, Arc<Key>>,
     seen: Version,
     expected: HashMap<Key, Vec<Expectation>>,
     /// Set while it is in use although its watch has yet to list.
@@ -55,9 +56,9 @@ impl<T> Index<T> {
 
     /// The object `id` and its workload, if it is held at this very version.
     pub fn holds(&self, id: &Key, version: Version) -> Option<(Key, Arc<Cached<T>>)> {
-        let home = self.homes.get(id)?;
+        let home = self.homes.get(&path(id))?;
         let object = self.objects.get(home)?.get(&id.name)?;
-        (object.meta.version == version).then(|| (home.clone(), object.clone()))
+        (object.meta.version == version).then(|| (Key::clone(home), object.clone()))
     }
 
     /// Files the object `id` under a workload, or drops it. Returns the workloads that this touches.
@@ -68,16 +69,19 @@ impl<T> Index<T> {
         now: Option<(Key, Arc<Cached<T>>)>,
     ) -> Vec<Key> {
         self.seen = self.seen.max(version);
-        let mut touched = Vec::from_iter(self.homes.remove(&id));
-        for home in &touched {
+        let (path, mut touched) = (path(&id), Vec::new());
+        if let Some(home) = self.homes.remove(&path) {
             let siblings = self.objects.entry(home.clone()).or_default();
             siblings.remove(&id.name);
             if siblings.is_empty() {
-                self.objects.remove(home);
+                self.objects.remove(&home);
             }
+            touched.push(Key::clone(&home));
         }
         if let Some((home, mut object)) = now {
-            let siblings = self.objects.entry(home.clone()).or_default();
+            let entry = self.objects.entry(Arc::new(home.clone()));
+            self.homes.insert(path, entry.key().clone());
+            let siblings = entry.or_default();
             // Owners are much of a record, and those of a leader and a worker are all that there are.
             let mut owners = siblings.values().take(2).map(|sibling| &sibling.meta.owners);
             if let Some(new) = Arc::get_mut(&mut object)
@@ -85,8 +89,7 @@ impl<T> Index<T> {
             {
                 new.meta.owners = same.clone();
             }
-            siblings.insert(id.name.clone(), object);
-            self.homes.insert(id, home.clone());
+            siblings.insert(id.name, object);
             touched.push(home);
             touched.dedup();
         }
@@ -95,7 +98,8 @@ impl<T> Index<T> {
 
     /// Takes over a fresh list, which tells of no deletions. Returns every workload, old and new.
     pub fn replace(&mut self, listed: Self) -> Vec<Key> {
-        let touched = self.objects.keys().chain(listed.objects.keys()).cloned().collect();
+        let touched = self.objects.keys().chain(listed.objects.keys());
+        let touched = touched.map(|home| Key::clone(home)).collect();
         (self.objects, self.homes, self.seen) = (listed.objects, listed.homes, listed.seen);
         self.is_unfilled = false;
         touched
@@ -139,6 +143,10 @@ impl<T> Index<T> {
             Expectation::Unknown => false,
         }
     }
+}
+
+fn path(id: &Key) -> Box<str> {
+    [&id.namespace, "/", &id.name].concat().into()
 }
 
 #[cfg(test)]

@@ -79,8 +79,8 @@ fn summary(runs: &[Run], pods: usize) -> String {
     let seconds = median(runs.iter().map(|run| run.seconds));
     let ratios = Vec::from_iter(runs.iter().map(|run| run.seconds / run.bare_seconds));
     let [least, ratio, most] = [0.0, 0.5, 1.0].map(|share| quantile(ratios.clone(), share));
-    let times =
-        format!("{seconds:.2} s, {ratio:.2} times the bare client ({least:.2} to {most:.2})");
+    let spread = if runs.len() > 1 { format!(" ({least:.2} to {most:.2})") } else { String::new() };
+    let times = format!("{seconds:.2} s, {ratio:.2} times the bare client{spread}");
     match runs.iter().map(|run| run.writes).collect::<Option<Vec<_>>>() {
         Some(writes) => format!("{times}; {:.3} writes a pod", median(writes) / pods as f64),
         None => times,

@@ -86,6 +86,11 @@ impl Lab {
             None => Ok(None),
         }
     }
+
+    /// Likewise.
+    pub fn cpu_time(&self) -> Result<Option<Duration>> {
+        self.testbed.as_ref().map(|testbed| testbed.operator().cpu_time()).transpose()
+    }
 }
 
 pub struct Room {

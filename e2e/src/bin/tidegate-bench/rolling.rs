@@ -12,17 +12,22 @@ const IDEAL_SECONDS: f64 = 16.0;
 pub async fn measure(lab: &Lab, image: &str, runs: u8) -> Result<()> {
     for replicas in [4, 40] {
         let room = lab.room().await?;
-        let mut times = Vec::new();
+        let (mut times, cpu_before) = (Vec::new(), lab.cpu_time()?);
         for release in 0..=runs {
             let mut set = groups("load", replicas, 4, running(image, release.into()));
             set["spec"]["rolloutStrategy"] = json!({ "type": "RollingUpdate", "rollingUpdateConfiguration": { "maxUnavailable": replicas / 4 } });
             times.push(room.time_rollout(&set).await?);
         }
+        let total: f64 = times.iter().sum();
         let seconds = median(times.into_iter().skip(1));
         row(
             format!("Roll {replicas} groups of 4, {} at a time", replicas / 4),
             format!("{seconds:.1} s, {:.2} times the ideal", seconds / IDEAL_SECONDS),
         );
+        if let Some((after, before)) = lab.cpu_time()?.zip(cpu_before) {
+            let cores = (after - before).as_secs_f64() / total;
+            row("  the operator's CPU meanwhile", format!("{:.0}m", cores * 1000.0));
+        }
     }
     Ok(())
 }
