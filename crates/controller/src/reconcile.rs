@@ -212,9 +212,7 @@ impl<R: Reconciler> Controller<R> {
         let (failures, began) = (&notes.failures, Instant::now());
         let pass = Pass { workload, spec, extensions, status, settings, failures, clock };
         let decision = R::decide(&pass, &world);
-        // The pass that makes many pods is slow for once, and the next should follow at once.
-        let rest = (began.elapsed() * REST_FACTOR).min(LONGEST_REST);
-        notes.rest = (rest >= SHORTEST_REST && decision.steps.is_empty()).then_some(rest);
+        notes.rest = rest_after(began.elapsed(), &decision.steps, failures, Timestamp::now());
         Ok((decision, clock.alarm()))
     }
 
@@ -264,4 +262,36 @@ impl<R: Reconciler> Controller<R> {
 
 fn adopts(steps: &[Step]) -> bool {
     steps.iter().any(|step| matches!(step.write.verb, Verb::Adopt(_)))
+}
+
+/// The pass that makes many pods is slow for once, and the next should follow at once. One whose
+/// steps all wait for a retry would be as slow every time.
+fn rest_after(
+    deciding: Duration,
+    steps: &[Step],
+    failures: &Failures,
+    now: Timestamp,
+) -> Option<Duration> {
+    let rest = (deciding * REST_FACTOR).min(LONGEST_REST);
+    (rest >= SHORTEST_REST && !steps.iter().any(|step| failures.allow(step, now))).then_some(rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::failure::RETRY;
+
+    #[test]
+    fn a_slow_workload_rests_unless_it_has_a_step_to_take() {
+        let step = Step::from(Write::create(Resource::Pod, json!({ "metadata": { "name": "a" } })));
+        let (steps, now) = (std::slice::from_ref(&step), Timestamp::UNIX_EPOCH);
+        let (deciding, rest) = (Duration::from_millis(10), Some(Duration::from_millis(90)));
+        let mut failures = Failures::default();
+        assert_eq!(rest_after(deciding, &[], &failures, now), rest);
+        assert_eq!(rest_after(deciding, steps, &failures, now), None);
+
+        failures.record(&step, &step.write, &ApiError::Throttled, now);
+        assert_eq!(rest_after(deciding, steps, &failures, now), rest);
+        assert_eq!(rest_after(deciding, steps, &failures, after(now, RETRY.longest)), None);
+    }
 }
