@@ -151,7 +151,6 @@ fn api_server(port: u16, etcd_port: u16) -> Result<Command> {
         // Only the node lifecycle controller would lift the taint that this puts on a new node.
         "--disable-admission-plugins=TaintNodesByCondition",
         "--enable-priority-and-fairness=false",
-        "--profiling=false",
     ]);
     command.args([
         format!("--secure-port={port}"),

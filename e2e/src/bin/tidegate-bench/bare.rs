@@ -9,13 +9,25 @@ use serde_json::{Value, json};
 use crate::lab::Room;
 use crate::loads::{is_served, parked};
 
-/// The Services and pods that `workload` has in `from`, as a client would create them in `to`.
-pub async fn copies(workload: &Value, from: &Room, to: &Room) -> Result<Vec<Value>> {
-    let owners = [stand_in(workload, "first", to).await?, stand_in(workload, "second", to).await?];
-    let services = from.api::<Service>().list(&Default::default()).await?;
-    let pods = from.api::<Pod>().list(&Default::default()).await?;
-    let pods = pods.iter().map(|pod| copy_pod(&json!(pod), &owners));
-    Ok(services.iter().map(copy_service).chain(pods).collect())
+/// What a controller made of a workload.
+pub struct Made {
+    services: Vec<Service>,
+    pods: Vec<Pod>,
+}
+
+impl Made {
+    pub async fn read(room: &Room) -> Result<Self> {
+        let services = room.api().list(&Default::default()).await?.items;
+        Ok(Self { services, pods: room.api().list(&Default::default()).await?.items })
+    }
+
+    /// As a client would create them in `room`.
+    pub async fn copies(&self, workload: &Value, room: &Room) -> Result<Vec<Value>> {
+        let owners =
+            [stand_in(workload, "first", room).await?, stand_in(workload, "second", room).await?];
+        let pods = self.pods.iter().map(|pod| copy_pod(&json!(pod), &owners));
+        Ok(self.services.iter().map(copy_service).chain(pods).collect())
+    }
 }
 
 /// A reference to an owner that makes no pods itself.

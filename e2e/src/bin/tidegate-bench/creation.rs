@@ -7,21 +7,16 @@ use serde_json::Value;
 use tidegate_testbed::Options;
 use tokio::time::sleep;
 
-use crate::lab::Lab;
+use crate::bare::Made;
+use crate::lab::{Cost, Lab, Room};
 use crate::loads::{clones, deployment, groups, is_served, parked, stateful_set};
-use crate::{bare, median, quantile, row};
+use crate::row;
+use crate::statistics::{MeanRatio, median};
 
 const PODS: usize = 800;
 /// Long enough for the last status to be stored, and for every controller to fall idle.
 const CALM: Duration = Duration::from_millis(1500);
 
-struct Run {
-    seconds: f64,
-    bare_seconds: f64,
-    writes: Option<f64>,
-}
-
-/// Each run is followed by the bare client's, so that both meet the same API server.
 pub async fn compare(lab: &Lab, runs: u8) -> Result<()> {
     for pods in [PODS / 10, PODS] {
         let contenders = [
@@ -31,16 +26,7 @@ pub async fn compare(lab: &Lab, runs: u8) -> Result<()> {
             (format!("Create {pods} StatefulSet pods"), stateful_set(pods)),
         ];
         for (what, workload) in contenders {
-            let mut all = Vec::new();
-            for _ in 0..runs {
-                all.push(run(lab, &workload, pods).await?);
-                // With a large heap, the API server's garbage collection would hit every other run.
-                if pods == PODS {
-                    lab.clear().await?;
-                }
-            }
-            lab.clear().await?;
-            row(what, summary(&all, pods));
+            row(what, summary(&Race { lab, workload, pods }.repeat(runs).await?, pods));
         }
     }
     Ok(())
@@ -52,37 +38,86 @@ pub async fn at_the_default_rate_limit() -> Result<()> {
     for workload in [deployment(PODS), stateful_set(PODS)] {
         let kind = workload["kind"].as_str().unwrap_or_default();
         let what = format!("Create {PODS} {kind} pods, at the default rate limit");
-        row(what, summary(&[run(&lab, &workload, PODS).await?], PODS));
+        let race = Race { lab: &lab, workload, pods: PODS };
+        let run = race.controller().await?;
+        row(what, summary(&[Pair { bare_seconds: race.bare(&run.made).await?, run }], PODS));
     }
     Ok(())
 }
 
-async fn run(lab: &Lab, workload: &Value, pods: usize) -> Result<Run> {
-    let (room, before) = (lab.room().await?, lab.writes().await?);
-    sleep(CALM).await;
-    let seconds = room.time_creation(std::slice::from_ref(workload), pods).await?;
-    sleep(CALM).await;
-    let writes = lab.writes().await?.zip(before).map(|(after, before)| after - before);
-
-    // Kubernetes' own controllers run as the administrator here.
-    let mut other = lab.room().await?;
-    if is_served(workload) {
-        other = other.writing_as_the_operator(lab);
-    }
-    let copies = bare::copies(workload, &room, &other).await?;
-    sleep(CALM).await;
-    let bare_seconds = other.time_creation(&copies, pods).await?;
-    Ok(Run { seconds, bare_seconds, writes: writes.filter(|_| is_served(workload)) })
+/// A workload's controller against the bare client.
+struct Race<'a> {
+    lab: &'a Lab,
+    workload: Value,
+    pods: usize,
 }
 
-fn summary(runs: &[Run], pods: usize) -> String {
-    let seconds = median(runs.iter().map(|run| run.seconds));
-    let ratios = Vec::from_iter(runs.iter().map(|run| run.seconds / run.bare_seconds));
-    let [least, ratio, most] = [0.0, 0.5, 1.0].map(|share| quantile(ratios.clone(), share));
-    let spread = if runs.len() > 1 { format!(" ({least:.2} to {most:.2})") } else { String::new() };
-    let times = format!("{seconds:.2} s, {ratio:.2} times the bare client{spread}");
-    match runs.iter().map(|run| run.writes).collect::<Option<Vec<_>>>() {
-        Some(writes) => format!("{times}; {:.3} writes a pod", median(writes) / pods as f64),
-        None => times,
+struct Run {
+    seconds: f64,
+    /// `None` unless the controller is the local operator.
+    cost: Option<Cost>,
+    made: Made,
+}
+
+struct Pair {
+    run: Run,
+    bare_seconds: f64,
+}
+
+impl Race<'_> {
+    /// After a rehearsal the two take turns to go first, as the second meets a fuller API server.
+    async fn repeat(&self, runs: u8) -> Result<Vec<Pair>> {
+        let rehearsed = self.controller().await?.made;
+        let mut pairs = Vec::new();
+        for turn in 0..runs {
+            // A growing heap would make each of the API server's garbage collections longer.
+            if self.pods == PODS {
+                self.lab.clear().await?;
+            }
+            pairs.push(if turn % 2 == 0 {
+                Pair { run: self.controller().await?, bare_seconds: self.bare(&rehearsed).await? }
+            } else {
+                Pair { bare_seconds: self.bare(&rehearsed).await?, run: self.controller().await? }
+            });
+        }
+        self.lab.clear().await?;
+        Ok(pairs)
     }
+
+    async fn controller(&self) -> Result<Run> {
+        let (room, before) = (self.lab.room().await?, self.lab.cost().await?);
+        let seconds = self.time(&room, std::slice::from_ref(&self.workload)).await?;
+        sleep(CALM).await;
+        let cost = self.lab.cost().await?.zip(before).map(|(after, before)| after.since(before));
+        let cost = cost.filter(|_| is_served(&self.workload));
+        Ok(Run { seconds, cost, made: Made::read(&room).await? })
+    }
+
+    async fn bare(&self, made: &Made) -> Result<f64> {
+        let mut room = self.lab.room().await?;
+        // Kubernetes' own controllers run as the administrator here.
+        if is_served(&self.workload) {
+            room = room.writing_as_the_operator(self.lab);
+        }
+        self.time(&room, &made.copies(&self.workload, &room).await?).await
+    }
+
+    async fn time(&self, room: &Room, objects: &[Value]) -> Result<f64> {
+        self.lab.collect_garbage().await?;
+        sleep(CALM).await;
+        room.time_creation(objects, self.pods).await
+    }
+}
+
+fn summary(pairs: &[Pair], pods: usize) -> String {
+    let seconds = median(pairs.iter().map(|pair| pair.run.seconds));
+    let bare = median(pairs.iter().map(|pair| pair.bare_seconds));
+    let ratio = MeanRatio::of(pairs.iter().map(|pair| pair.run.seconds / pair.bare_seconds));
+    let times = format!("{seconds:.2} s, bare client {bare:.2} s, ratio {ratio}");
+    let Some(costs) = pairs.iter().map(|pair| pair.run.cost).collect::<Option<Vec<_>>>() else {
+        return times;
+    };
+    let writes = median(costs.iter().map(|cost| cost.writes)) / pods as f64;
+    let cpu = median(costs.iter().map(|cost| cost.cpu.as_secs_f64() * 1000.0)) / pods as f64;
+    format!("{times}; a pod takes {writes:.3} writes and {cpu:.2} ms of CPU")
 }

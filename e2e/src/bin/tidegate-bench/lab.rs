@@ -79,17 +79,33 @@ impl Lab {
         Ok(Room { client: self.client.clone(), writer: self.client.clone(), name })
     }
 
-    /// `None` for an operator that is not the local one.
-    pub async fn writes(&self) -> Result<Option<f64>> {
-        match &self.testbed {
-            Some(testbed) => Ok(Some(testbed.operator().writes().await?)),
-            None => Ok(None),
+    /// Has the local API server collect its garbage. A collection can add half to a run,
+    /// and left to itself would fall on the same contender for many runs in a row.
+    pub async fn collect_garbage(&self) -> Result<()> {
+        if self.testbed.is_some() {
+            let request = http::Request::get("/debug/pprof/heap?gc=1").body(Vec::new())?;
+            self.client.request_stream(request).await.map(drop)?;
         }
+        Ok(())
     }
 
-    /// Likewise.
-    pub fn cpu_time(&self) -> Result<Option<Duration>> {
-        self.testbed.as_ref().map(|testbed| testbed.operator().cpu_time()).transpose()
+    /// `None` for an operator that is not the local one.
+    pub async fn cost(&self) -> Result<Option<Cost>> {
+        let Some(operator) = self.testbed.as_ref().map(Testbed::operator) else { return Ok(None) };
+        Ok(Some(Cost { writes: operator.writes().await?, cpu: operator.cpu_time()? }))
+    }
+}
+
+/// What the operator has spent.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub writes: f64,
+    pub cpu: Duration,
+}
+
+impl Cost {
+    pub fn since(self, before: Self) -> Self {
+        Self { writes: self.writes - before.writes, cpu: self.cpu.saturating_sub(before.cpu) }
     }
 }
 
@@ -139,6 +155,8 @@ impl Room {
             }
             Ok(())
         };
+        // One connection for the watch and one for a create. A new one's first request takes 40 ms.
+        tokio::try_join!(self.client.apiserver_version(), self.client.apiserver_version())?;
         let began = Instant::now();
         timeout(PATIENCE, async { tokio::try_join!(all_exist, self.create_all(objects)) })
             .await??;

@@ -6,6 +6,7 @@ mod lab;
 mod loads;
 mod rolling;
 mod scale;
+mod statistics;
 
 use std::path::PathBuf;
 
@@ -24,8 +25,8 @@ struct Flags {
     /// The image for the rollout. It should turn ready after 4 s
     #[arg(long, default_value = "localhost/app:slow")]
     image: String,
-    /// How many runs each median is taken from. Rollouts vary less, and get half as many
-    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u8).range(1..))]
+    /// How many runs each figure is taken from. Rollouts vary less, and get a fifth as many
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// The parts to run. With --kubeconfig, scale is left out
     #[arg(default_values = ["creation", "rolling", "scale"])]
@@ -58,7 +59,7 @@ async fn main() -> Result<()> {
                 lab()
                     .await?
                     .run(async |lab| {
-                        rolling::measure(lab, &flags.image, flags.runs.div_ceil(2)).await
+                        rolling::measure(lab, &flags.image, flags.runs.div_ceil(5)).await
                     })
                     .await?
             }
@@ -75,15 +76,4 @@ async fn main() -> Result<()> {
 
 fn row(what: impl AsRef<str>, figure: impl AsRef<str>) {
     println!("{:<62}{}", what.as_ref(), figure.as_ref());
-}
-
-/// The sample that `share` of them are no larger than.
-fn quantile(mut samples: Vec<f64>, share: f64) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    let rank = (samples.len() as f64 * share).ceil() as usize;
-    samples.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
-}
-
-fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
-    quantile(samples.into_iter().collect(), 0.5)
 }

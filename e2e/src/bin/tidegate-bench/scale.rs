@@ -13,7 +13,8 @@ use tidegate_testbed::{Operator, Testbed, wait};
 
 use crate::lab::{Lab, PATIENCE, Room};
 use crate::loads::{clones, groups, parked, running};
-use crate::{quantile, row};
+use crate::row;
+use crate::statistics::quantile;
 
 const PODS: usize = 10_000;
 const QUICK: &str = "localhost/app:v1";
