@@ -43,9 +43,7 @@ impl Stage {
 
     pub(crate) async fn close(self) -> Result<()> {
         self.watches.into_inner().shutdown().await;
-        let namespaces = Api::<Namespace>::all(self.cluster.client.clone());
-        namespaces.delete(&self.namespace, &Default::default()).await?;
-        Ok(())
+        delete_namespace(self.cluster.client.clone(), &self.namespace).await
     }
 
     /// Announces a step, in the timeline and in the demo.
@@ -160,6 +158,18 @@ impl Stage {
     }
 }
 
+/// A chaos run may kill the API server just now, before or after it has taken the request.
+async fn delete_namespace(client: Client, name: &str) -> Result<()> {
+    let namespaces = Api::<Namespace>::all(client);
+    wait::until("the namespace to be deleted", || async {
+        match namespaces.delete(name, &Default::default()).await {
+            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
+            outcome => Ok(outcome.map(drop)?),
+        }
+    })
+    .await
+}
+
 /// What admission answered.
 #[must_use = "a refusal may be for the wrong reason"]
 pub struct Refusal(String);
@@ -170,5 +180,27 @@ impl Refusal {
             ensure!(self.0.contains(word), "the refusal does not mention {word:?}: {}", self.0);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use kube::client::Body;
+    use kube::core::Status;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_namespace_is_deleted_although_the_first_reply_is_lost() {
+        let gone = Status::failure("no such namespace", "NotFound").with_code(404);
+        let gone = http::Response::builder().status(404).body(json!(gone).to_string()).unwrap();
+        let mut replies =
+            [Err(io::Error::from(io::ErrorKind::ConnectionReset)), Ok(gone)].into_iter();
+        let server = tower::service_fn(move |_: http::Request<Body>| {
+            std::future::ready(replies.next().unwrap())
+        });
+        delete_namespace(Client::new(server, "default"), "a").await.unwrap();
     }
 }
