@@ -3,6 +3,7 @@
 mod round;
 mod subject;
 
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -47,13 +48,17 @@ struct Flags {
 }
 
 #[tokio::main]
-async fn main() -> Result<()> {
+async fn main() -> ExitCode {
     let Flags { seed, rounds } = Flags::parse();
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     println!("Chaos with --seed {seed} --rounds {rounds}");
-    run(seed, rounds)
-        .await
-        .with_context(|| format!("replay with `make chaos SEED={seed} ROUNDS={rounds}`"))
+    let Err(error) = run(seed, rounds).await else { return ExitCode::SUCCESS };
+    // The cause comes last, as the end of a log may be all that is kept.
+    let report = format!("{error:#}");
+    let (cause, evidence) = report.split_once('\n').unwrap_or((&report, ""));
+    eprintln!("{evidence}\n\nerror: {cause}");
+    eprintln!("Replay with `make chaos SEED={seed} ROUNDS={rounds}`.");
+    ExitCode::FAILURE
 }
 
 async fn run(seed: u64, rounds: u32) -> Result<()> {
