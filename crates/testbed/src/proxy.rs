@@ -37,6 +37,8 @@ pub enum Mischief {
     Kill,
     /// A write succeeds, and the connection breaks.
     DropReply,
+    /// A pod's create is never answered.
+    HoldPod,
     /// A request gets 429, with Retry-After.
     Throttle,
     /// A request gets 500.
@@ -122,7 +124,10 @@ async fn answer(State(shared): State<Arc<Shared>>, request: Request) -> Response
         .iter()
         .any(|own| request.uri().path().contains(own));
     let is_write = request.method() != Method::GET && is_of_a_workload;
-    if shared.does(Mischief::Throttle) {
+    let creates_a_pod = request.method() == Method::POST && request.uri().path().ends_with("/pods");
+    if creates_a_pod && shared.does(Mischief::HoldPod) {
+        return std::future::pending().await;
+    } else if shared.does(Mischief::Throttle) {
         return (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")]).into_response();
     } else if shared.does(Mischief::Fail) {
         return (StatusCode::INTERNAL_SERVER_ERROR, "a fault of the proxy").into_response();

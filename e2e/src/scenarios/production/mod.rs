@@ -1,13 +1,14 @@
 //! What a platform team leans on: failover, upgrades, limits, and bad input.
 
 mod bad_input;
+mod client;
 mod installs;
 mod tenants;
 
 use crate::Scenario;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
-    [bad_input::scenarios(), installs::scenarios(), tenants::scenarios()]
+    [bad_input::scenarios(), client::scenarios(), installs::scenarios(), tenants::scenarios()]
         .into_iter()
         .flatten()
         .collect()
