@@ -3,8 +3,9 @@ use std::borrow::Cow;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 use kube::core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, Resource};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use tidegate_api::StringMap;
+use tracing::warn;
 
 /// An object from a list or a watch. Decoding is most of the operator's work, and most of a pod is
 /// its managedFields, so this skips all that no record reads.
@@ -16,11 +17,15 @@ pub struct Listed(pub DynamicObject);
 #[serde(default)]
 struct Wire {
     metadata: Metadata,
-    spec: Value,
-    status: Value,
-    data: Value,
-    revision: Value,
+    spec: Part,
+    status: Part,
+    data: Part,
+    revision: Part,
 }
+
+/// Parsed apart from the rest. The API server stores JSON that is nested more deeply than
+/// serde_json reads, and one such object would otherwise fail the list for every workload.
+type Part = Option<Box<RawValue>>;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,9 +59,17 @@ impl From<Wire> for Listed {
             owner_references: metadata.owner_references,
             ..ObjectMeta::default()
         };
-        let data = [("spec", spec), ("status", status), ("data", data), ("revision", revision)];
+        let parts = [("spec", spec), ("status", status), ("data", data), ("revision", revision)];
+        let data = parts.map(|(field, part)| (field, parse(&metadata, field, part)));
         Self(DynamicObject { types: None, metadata, data: Value::from_iter(data) })
     }
+}
+
+fn parse(ObjectMeta { namespace, name, .. }: &ObjectMeta, field: &str, part: Part) -> Value {
+    serde_json::from_str(part.as_deref().map_or("null", RawValue::get)).unwrap_or_else(|error| {
+        warn!(namespace, name, field, %error, "ignoring a field that cannot be read");
+        Value::Null
+    })
 }
 
 impl Resource for Listed {
@@ -85,5 +98,27 @@ impl Resource for Listed {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.0.metadata
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::WatchEvent;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_that_is_nested_too_deeply_is_left_out_and_the_rest_is_read() {
+        let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
+        for field in ["spec", "status", "data"] {
+            let object = json!({ "metadata": { "name": "a" }, "revision": 7, field: deep });
+            let event = format!(r#"{{"type":"ADDED","object":{object}}}"#);
+            let Ok(WatchEvent::Added(Listed(read))) = serde_json::from_str(&event) else {
+                panic!("{field} spoilt the event")
+            };
+            assert_eq!(read.metadata.name.as_deref(), Some("a"));
+            assert_eq!((&read.data[field], &read.data["revision"]), (&Value::Null, &json!(7)));
+        }
     }
 }

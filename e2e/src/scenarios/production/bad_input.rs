@@ -1,16 +1,16 @@
 //! Objects that are wrong, huge, or in each other's way.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tidegate_testbed::wait;
+use tidegate_testbed::{Values, wait};
 
 use crate::Verdict::{Blocked, Done, Waiting};
-use crate::scenarios::V1;
 use crate::scenarios::checks::{
     get, has_condition, has_exactly, limit, list, serving, system, uids, warnings_of,
 };
 use crate::scenarios::clones::clones;
 use crate::scenarios::groups::groups;
+use crate::scenarios::{V1, V2};
 use crate::{Bounds, Manifest, Scenario, Stage};
 
 pub(super) fn scenarios() -> Vec<Scenario> {
@@ -21,6 +21,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new("bad_input::names_that_are_taken_are_reported_and_left_alone", taken),
         Scenario::new("bad_input::an_orphaning_delete_and_apply_restart_nothing", orphaned),
         Scenario::new("bad_input::a_dry_run_that_a_policy_refuses_only_warns", policy).alone(),
+        Scenario::new("bad_input::an_object_nested_too_deeply_stops_no_other", nested).alone(),
     ]
     .map(Scenario::local_only)
     .into()
@@ -151,4 +152,23 @@ async fn policy(stage: &Stage) -> Result<()> {
     .await;
     system(stage, &["delete", "quota", "none"], "").await?;
     outcome
+}
+
+async fn nested(stage: &Stage) -> Result<()> {
+    let (mut web, _) = serving(stage, clones(1)?).await?;
+    let mut revision = list(stage, "controllerrevisions").await?.pop().context("no revision")?;
+    let metadata = revision["metadata"].take();
+    revision["metadata"] = json!({
+        "name": "nested",
+        "labels": metadata["labels"],
+        "ownerReferences": metadata["ownerReferences"],
+    });
+    revision["data"] = (0..200).fold(json!(1), |inner, _| json!({ "a": inner }));
+    let create = ["create", "--namespace", stage.namespace(), "--filename=-"];
+    stage.cluster().kubectl.run(&create, &revision.to_string()).await?;
+
+    stage.say("The operator lists it as it starts.").await;
+    stage.testbed()?.operator().upgrade(&Values::default()).await?;
+    web.edit(|web| web.on(V2)).await?;
+    web.rests(Done, &[V2.serving(1)]).await.map(drop)
 }
