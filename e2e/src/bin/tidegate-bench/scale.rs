@@ -11,6 +11,7 @@ use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::json;
 use tidegate_testbed::{Operator, Testbed, wait};
 
+use crate::bare::Made;
 use crate::lab::{Lab, PATIENCE, Room};
 use crate::loads::{clones, groups, parked, running};
 use crate::row;
@@ -25,7 +26,8 @@ pub async fn measure() -> Result<()> {
     idle_and_among_strangers(&Lab::local(Default::default()).await?).await?;
     for pods in [PODS / 10, PODS] {
         many_workloads(&Lab::local(Default::default()).await?, pods).await?;
-        one_workload(&Lab::local(Default::default()).await?, pods).await?;
+        let made = one_workload(&Lab::local(Default::default()).await?, pods).await?;
+        bare_client(&Lab::local(Default::default()).await?, &made, pods).await?;
     }
     Ok(())
 }
@@ -150,7 +152,8 @@ fn is_ready(pod: &Pod) -> bool {
     conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
-async fn one_workload(lab: &Lab, pods: usize) -> Result<()> {
+async fn one_workload(lab: &Lab, pods: usize) -> Result<Made> {
+    let operator = testbed(lab)?.operator();
     let (large, small) = (lab.room().await?, lab.room().await?);
     let roll =
         async |release| small.time_rollout(&clones("small", 1, running(QUICK, release))).await;
@@ -165,9 +168,20 @@ async fn one_workload(lab: &Lab, pods: usize) -> Result<()> {
         wait::until("the first pod", has_begun).await?;
         roll(2).await
     };
+    let before = operator.cpu_time()?;
     let (seconds, beside) = tokio::try_join!(large.time_creation(&load, pods), meanwhile)?;
+    let cpu = (operator.cpu_time()? - before).as_secs_f64();
     row(format!("Create {pods} pods in one workload"), format!("{seconds:.1} s"));
+    row("  the operator's processor time", format!("{cpu:.2} s"));
     row("  a one-replica rollout meanwhile", format!("{beside:.1} s; {alone:.1} s alone"));
-    row("  memory", memory(testbed(lab)?.operator())?);
+    row("  memory", memory(operator)?);
+    Made::read(&large).await
+}
+
+/// Shows how much of the growth is the API server's.
+async fn bare_client(lab: &Lab, made: &Made, pods: usize) -> Result<()> {
+    let room = lab.room().await?.writing_as_the_operator(lab);
+    let copies = made.copies(&clones("load", pods, parked()), &room).await?;
+    row("  the bare client", format!("{:.1} s", room.time_creation(&copies, pods).await?));
     Ok(())
 }
