@@ -98,6 +98,10 @@ impl Proxy {
     pub fn counts(&self) -> BTreeMap<Mischief, u32> {
         self.shared.dice.lock().done.clone()
     }
+
+    pub fn count(&self, mischief: Mischief) -> u32 {
+        self.counts().get(&mischief).copied().unwrap_or_default()
+    }
 }
 
 impl Drop for Proxy {

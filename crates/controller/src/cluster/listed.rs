@@ -17,15 +17,15 @@ pub struct Listed(pub DynamicObject);
 #[serde(default)]
 struct Wire {
     metadata: Metadata,
-    spec: Part,
-    status: Part,
-    data: Part,
-    revision: Part,
+    spec: Unparsed,
+    status: Unparsed,
+    data: Unparsed,
+    revision: Unparsed,
 }
 
 /// Parsed apart from the rest. The API server stores JSON that is nested more deeply than
 /// serde_json reads, and one such object would otherwise fail the list for every workload.
-type Part = Option<Box<RawValue>>;
+type Unparsed = Option<Box<RawValue>>;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -65,7 +65,7 @@ impl From<Wire> for Listed {
     }
 }
 
-fn parse(ObjectMeta { namespace, name, .. }: &ObjectMeta, field: &str, part: Part) -> Value {
+fn parse(ObjectMeta { namespace, name, .. }: &ObjectMeta, field: &str, part: Unparsed) -> Value {
     serde_json::from_str(part.as_deref().map_or("null", RawValue::get)).unwrap_or_else(|error| {
         warn!(namespace, name, field, %error, "ignoring a field that cannot be read");
         Value::Null

@@ -30,7 +30,7 @@ async fn hanging_creates(stage: &Stage) -> Result<()> {
     proxy.set_odds(&[(Mischief::HoldPod, 1.0)]);
     llm.edit(|llm| llm.set("/spec/replicas", 2)).await?;
     web.edit(|web| web.set("/spec/replicas", 2)).await?;
-    let held = || proxy.counts().get(&Mischief::HoldPod).copied().unwrap_or_default();
+    let held = || proxy.count(Mischief::HoldPod);
     wait::until("every permit to be taken", || async {
         ensure!(held() >= CONCURRENCY, "{} creates hang", held());
         Ok(())

@@ -142,7 +142,7 @@ async fn killed(stage: &Stage) -> Result<()> {
         outcome = taken_over => outcome?,
         never = operator.keep_alive() => match never {},
     }
-    let kills = proxy.counts().get(&Mischief::Kill).copied().unwrap_or_default();
+    let kills = proxy.count(Mischief::Kill);
     ensure!(kills >= 10, "six pods and three StatefulSets took only {kills} writes");
     has_exactly(stage, "statefulsets", &[]).await?;
     ensure!(uids(stage, "pods,pvc").await? == before, "something was replaced");
