@@ -27,6 +27,7 @@ mod budget;
 mod census;
 mod compat;
 mod create;
+pub mod drain;
 mod explain;
 mod goal;
 mod memory;

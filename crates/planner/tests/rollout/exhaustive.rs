@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tidegate_planner::{Goal, Identity, Revision, UpdateMethod};
 
-use crate::explore::{Bounds, explore};
+use crate::explore::{Bounds, Model, explore};
 use crate::step::plan;
 use crate::world::{Pods, World};
 
@@ -34,14 +34,24 @@ pub fn rollouts(identity: Identity, bounds: Bounds) -> Vec<World> {
 
 type Variant = fn(World) -> World;
 
-fn check(name: &str, identity: Identity, mut bounds: Bounds, variants: &[Variant]) {
+fn check(name: &str, identity: Identity, bounds: Bounds, variants: &[Variant]) {
+    let rollouts = rollouts(identity, bounds);
+    let starts = rollouts.iter().flat_map(|world| variants.iter().map(|vary| vary(world.clone())));
+    report::<World>(name, plan, bounds, starts);
+}
+
+/// Explores, and prints how many states that took.
+pub fn report<M: Model>(
+    name: &str,
+    planner: M::Planner,
+    mut bounds: Bounds,
+    starts: impl Iterator<Item = M>,
+) {
     if let Ok(extra) = std::env::var("PLANNER_EXTRA_SURPRISES") {
         bounds.surprises += extra.parse::<u8>().unwrap();
     }
-    let rollouts = rollouts(identity, bounds);
-    let starts = rollouts.iter().flat_map(|world| variants.iter().map(|vary| vary(world.clone())));
     let started = Instant::now();
-    let states = explore(plan, bounds, starts).unwrap();
+    let states = explore(planner, bounds, starts).unwrap();
 
     let Bounds { replicas, budget, surprises } = bounds;
     let report = format!(

@@ -5,14 +5,30 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
-use tidegate_planner::Health;
-
-use crate::notation::{show_plan, show_units};
 use crate::promises::{Breach, Promise};
-use crate::step::{Plan, Planner};
-use crate::world::{Surprise, World};
+
+/// A world, as the explorer sees it.
+pub trait Model: Clone + Eq + Hash {
+    type Planner: Copy;
+    type Plan;
+
+    /// Merges states that differ in nothing that matters.
+    fn normalise(&mut self);
+    /// Plans, stores the memory, and has the referee judge the plan.
+    fn judge(&mut self, planner: Self::Planner) -> (Self::Plan, Vec<Breach>);
+    /// How many writes the plan has, each of which may be lost.
+    fn writes(plan: &Self::Plan) -> usize;
+    /// Makes the writes whose positions are `chosen`.
+    fn write(&mut self, plan: &Self::Plan, chosen: impl Fn(usize) -> bool);
+    /// What it may turn into by itself.
+    fn later(&self) -> Vec<Self>;
+    /// What an edit or a fault may turn it into.
+    fn surprised(&self, bounds: Bounds) -> Vec<Self>;
+    /// Its goal, and a line for the units and the plan.
+    fn show(&self, plan: &Self::Plan) -> (String, String);
+}
 
 #[derive(Clone, Copy)]
 pub struct Bounds {
@@ -24,25 +40,26 @@ pub struct Bounds {
 
 pub struct Counterexample {
     pub breaches: Vec<Breach>,
-    /// From the last state back to the first.
-    path: Vec<(World, Plan)>,
+    /// From the last state back to the first, as [`Model::show`] gives them.
+    path: Vec<(String, String)>,
 }
 
 /// Returns the number of states visited.
-pub fn explore(
-    planner: Planner,
+pub fn explore<M: Model>(
+    planner: M::Planner,
     bounds: Bounds,
-    starts: impl IntoIterator<Item = World>,
+    starts: impl IntoIterator<Item = M>,
 ) -> Result<usize, Counterexample> {
     let mut explorer = Explorer { planner, bounds, seen: HashMap::default() };
-    for start in starts {
-        explorer.visit(start, bounds.surprises)?;
+    for mut start in starts {
+        start.normalise();
+        explorer.visit(&start, bounds.surprises)?;
     }
     Ok(explorer.seen.len())
 }
 
-struct Explorer {
-    planner: Planner,
+struct Explorer<M: Model> {
+    planner: M::Planner,
     bounds: Bounds,
     seen: HashMap<u64, Visit, BuildHasherDefault<Fingerprint>>,
 }
@@ -53,10 +70,11 @@ struct Visit {
     on_path: bool,
 }
 
-impl Explorer {
-    fn visit(&mut self, mut world: World, surprises_left: u8) -> Result<(), Counterexample> {
-        normalise(&mut world);
-        let key = self.seen.hasher().hash_one(&world);
+type Outcome = Result<(), Counterexample>;
+
+impl<M: Model> Explorer<M> {
+    fn visit(&mut self, world: &M, surprises_left: u8) -> Outcome {
+        let key = self.seen.hasher().hash_one(world);
         match self.seen.get(&key) {
             Some(visit) if visit.on_path && visit.surprises_left == surprises_left => {
                 let breaches = vec![(Promise::Rest, "nothing is created and removed in a loop")];
@@ -67,76 +85,38 @@ impl Explorer {
         };
 
         let mut planned = world.clone();
-        let (plan, breaches) = planned.plan(self.planner);
+        let (plan, breaches) = planned.judge(self.planner);
         let outcome = if breaches.is_empty() {
-            self.act(&world, &planned, &plan, surprises_left)
-                .and_then(|()| self.let_time_pass(&world, surprises_left))
-                .and_then(|()| self.surprise(&world, surprises_left))
+            self.go_on(world, &planned, &plan, surprises_left)
         } else {
             Err(Counterexample { breaches, path: Vec::new() })
         };
         self.seen.insert(key, Visit { surprises_left, on_path: false });
         outcome.map_err(|mut found| {
-            found.path.push((world, plan));
+            found.path.push(world.show(&plan));
             found
         })
     }
 
-    /// Applies every subset of the plan.
-    fn act(&mut self, world: &World, planned: &World, plan: &Plan, left: u8) -> Outcome {
-        let memory_changed = (world.stored, world.history) != (planned.stored, planned.history);
-        for subset in (u32::from(!memory_changed)..1 << plan.actions.len()).rev() {
-            let chosen = plan.actions.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1);
+    /// Applies every subset of the plan, lets time pass, and springs every surprise.
+    fn go_on(&mut self, world: &M, planned: &M, plan: &M::Plan, left: u8) -> Outcome {
+        for subset in (u32::from(planned == world)..1 << M::writes(plan)).rev() {
             let mut next = planned.clone();
-            next.apply(chosen.map(|(_, action)| action));
-            self.visit(next, left)?;
+            next.write(plan, |position| subset >> position & 1 == 1);
+            next.normalise();
+            self.visit(&next, left)?;
         }
-        Ok(())
-    }
-
-    fn let_time_pass(&mut self, world: &World, left: u8) -> Outcome {
-        for unit in distinct_units(world) {
-            self.branch(world, left, |next| next.advance(unit))?;
-        }
-        self.branch(world, left, World::let_the_wait_pass)
-    }
-
-    fn surprise(&mut self, world: &World, left: u8) -> Outcome {
+        self.branch(world, world.later(), left)?;
         let Some(left) = left.checked_sub(1) else { return Ok(()) };
-        let edits = world.edits(self.bounds.replicas, self.bounds.budget);
-        let faults = distinct_units(world)
-            .flat_map(|unit| [Surprise::Break(unit), Surprise::Lose(unit), Surprise::Mark(unit)])
-            .chain([Surprise::FillCluster, Surprise::LoseStatus]);
-        for surprise in edits.into_iter().map(Surprise::Edit).chain(faults) {
-            self.branch(world, left, |next| next.suffer(surprise))?;
-        }
-        Ok(())
+        self.branch(world, world.surprised(self.bounds), left)
     }
 
-    fn branch(&mut self, world: &World, left: u8, event: impl FnOnce(&mut World)) -> Outcome {
-        let mut next = world.clone();
-        event(&mut next);
-        normalise(&mut next);
-        if next == *world { Ok(()) } else { self.visit(next, left) }
+    fn branch(&mut self, world: &M, branches: Vec<M>, left: u8) -> Outcome {
+        branches.into_iter().try_for_each(|mut next| {
+            next.normalise();
+            if next == *world { Ok(()) } else { self.visit(&next, left) }
+        })
     }
-}
-
-type Outcome = Result<(), Counterexample>;
-
-fn distinct_units(world: &World) -> impl Iterator<Item = usize> {
-    (0..world.units.len()).filter(|&at| at == 0 || world.units[at] != world.units[at - 1])
-}
-
-/// Merges states that differ only in the order of their units. Stable units never outlast
-/// minReadySeconds, which saves states and shows that nothing waits for them to.
-fn normalise(world: &mut World) {
-    for unit in &mut world.units {
-        unit.update = world.update;
-        if Some(unit.revision) == world.history.stable && world.goal.scale_up_limit.is_none() {
-            unit.health = unit.health.min(Health::Ready);
-        }
-    }
-    world.units.sort_unstable();
 }
 
 /// A quick 64-bit hash. Among ten million states, the odds of a collision are three in a million.
@@ -162,19 +142,13 @@ impl Hasher for Fingerprint {
 impl fmt::Debug for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{:?}", self.breaches)?;
-        let mut goal = None;
-        for (world, plan) in self.path.iter().rev() {
-            if goal.replace(world.goal) != Some(world.goal) {
-                writeln!(f, "{:?}", world.goal)?;
+        let mut last_goal = None;
+        for (goal, step) in self.path.iter().rev() {
+            if last_goal.replace(goal) != Some(goal) {
+                writeln!(f, "{goal}")?;
             }
-            let (identity, units) = (world.goal.identity, &world.units);
-            writeln!(
-                f,
-                "  {} → {}",
-                show_units(identity, units),
-                show_plan(identity, units, plan)
-            )?;
+            writeln!(f, "  {step}")?;
         }
-        self.path.first().map_or(Ok(()), |(_, plan)| writeln!(f, "{:?}", plan.stored))
+        Ok(())
     }
 }

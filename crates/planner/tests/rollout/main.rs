@@ -13,6 +13,7 @@ mod world;
 
 // The tests.
 mod arithmetic;
+mod drains;
 mod exhaustive;
 mod lifecycles;
 mod random;

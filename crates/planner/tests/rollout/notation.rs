@@ -64,7 +64,7 @@ pub fn show_units(identity: Identity, units: &[Unit]) -> String {
     units.iter().map(|unit| show_unit(identity, unit)).collect::<Vec<_>>().join(" ")
 }
 
-fn show_unit(identity: Identity, unit: &Unit) -> String {
+pub fn show_unit(identity: Identity, unit: &Unit) -> String {
     let name = name(unit.revision, (identity == Identity::Ordinal).then_some(unit.index));
     format!("{name}{}{}", mark(&HEALTH, unit.health), mark(&LIFECYCLE, unit.lifecycle))
 }

@@ -20,12 +20,14 @@ pub enum Promise {
     FullCluster,
     Progress,
     Rest,
+    /// One of a drain's six, by its number.
+    Drain(u8),
 }
 
 /// A promise, and the clause of it that was broken.
 pub type Breach = (Promise, &'static str);
 
-type Outcome = Result<(), &'static str>;
+pub type Outcome = Result<(), &'static str>;
 
 pub fn breaches(step: &Step) -> Vec<Breach> {
     let outcomes = [
@@ -50,6 +52,7 @@ macro_rules! promise {
         promise!($clause: !$premise || $claim)
     };
 }
+pub(crate) use promise;
 
 fn floor(step: &Step) -> Outcome {
     let floor = step.figures.floor;

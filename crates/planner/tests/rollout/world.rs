@@ -5,6 +5,7 @@ use tidegate_planner::{
     Unit, UpdateMethod, Updates,
 };
 
+use crate::explore::{Bounds, Model};
 use crate::history::History;
 use crate::notation::{show_plan, show_units};
 use crate::promises::{Breach, breaches};
@@ -77,10 +78,8 @@ impl World {
     }
 
     pub fn describe(&self, plan: &Plan) -> String {
-        let (identity, units) = (self.goal.identity, &self.units);
-        let step =
-            format!("{} → {}", show_units(identity, units), show_plan(identity, units, plan));
-        format!("{step}\n{:?}\n{:?}", self.goal, plan.stored)
+        let (goal, step) = self.show(plan);
+        format!("{step}\n{goal}\n{:?}", plan.stored)
     }
 
     pub fn apply<'a>(&mut self, actions: impl IntoIterator<Item = &'a Action>) {
@@ -159,6 +158,19 @@ impl World {
         }
     }
 
+    pub fn surprises(&self, bounds: Bounds) -> impl Iterator<Item = Surprise> {
+        let faults = (0..self.units.len())
+            .flat_map(|unit| [Surprise::Break(unit), Surprise::Lose(unit), Surprise::Mark(unit)])
+            .chain([Surprise::FillCluster, Surprise::LoseStatus]);
+        self.edits(bounds.replicas, bounds.budget).into_iter().map(Surprise::Edit).chain(faults)
+    }
+
+    fn after(&self, event: impl FnOnce(&mut Self)) -> Self {
+        let mut next = self.clone();
+        event(&mut next);
+        next
+    }
+
     /// Every change of one field of the goal. Two in a row, with no plan between, make one edit of
     /// two fields, or an edit that the planner never sees.
     pub fn edits(&self, most_replicas: u32, most_budget: u32) -> Vec<Goal> {
@@ -186,5 +198,50 @@ impl World {
         }
         edits.retain(|edit| *edit != goal);
         edits
+    }
+}
+
+impl Model for World {
+    type Planner = Planner;
+    type Plan = Plan;
+
+    /// The order of units does not matter. Stable units never outlast minReadySeconds, which saves
+    /// states and shows that nothing waits for them to.
+    fn normalise(&mut self) {
+        for unit in &mut self.units {
+            unit.update = self.update;
+            if Some(unit.revision) == self.history.stable && self.goal.scale_up_limit.is_none() {
+                unit.health = unit.health.min(Health::Ready);
+            }
+        }
+        self.units.sort_unstable();
+    }
+
+    fn judge(&mut self, planner: Planner) -> (Plan, Vec<Breach>) {
+        self.plan(planner)
+    }
+
+    fn writes(plan: &Plan) -> usize {
+        plan.actions.len()
+    }
+
+    fn write(&mut self, plan: &Plan, chosen: impl Fn(usize) -> bool) {
+        self.apply((0..).zip(&plan.actions).filter(|&(at, _)| chosen(at)).map(|(_, it)| it));
+    }
+
+    fn later(&self) -> Vec<Self> {
+        let advanced = (0..self.units.len()).map(|unit| self.after(|next| next.advance(unit)));
+        advanced.chain([self.after(Self::let_the_wait_pass)]).collect()
+    }
+
+    fn surprised(&self, bounds: Bounds) -> Vec<Self> {
+        self.surprises(bounds).map(|surprise| self.after(|next| next.suffer(surprise))).collect()
+    }
+
+    fn show(&self, plan: &Plan) -> (String, String) {
+        let (identity, units) = (self.goal.identity, &self.units);
+        let step =
+            format!("{} → {}", show_units(identity, units), show_plan(identity, units, plan));
+        (format!("{:?}", self.goal), step)
     }
 }
