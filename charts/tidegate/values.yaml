@@ -39,6 +39,11 @@ gangScheduler: ""
 # Lets the cluster autoscaler drain nodes that hold LeaderWorkerSet pods.
 safeToEvict: false
 
+# Puts off each eviction until the workload can spare the pod, so that a drain costs no more capacity
+# than a rollout does. It adds a webhook on pods/eviction, which fails open. Read docs/node-maintenance.md.
+drains:
+  enabled: false
+
 image:
   repository: localhost/tidegate
   # Defaults to the chart's appVersion.

@@ -75,6 +75,9 @@ spec:
             {{- if .Values.safeToEvict }}
             - --safe-to-evict
             {{- end }}
+            {{- if (.Values.drains).enabled }}
+            - --drains
+            {{- end }}
           ports:
             - name: webhook
               containerPort: {{ $webhookPort }}

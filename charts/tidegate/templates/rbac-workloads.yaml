@@ -35,6 +35,12 @@ rules:
     resources: [pods/status, pods/resize]
     verbs: [patch]
   {{- end }}
+  {{- if (.Values.drains).enabled }}
+  # An eviction names its pod, and says no more of it.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  {{- end }}
   {{- if $apis.cloneSet }}
   # To take the names of deleted pods out of podsToDelete.
   - apiGroups: [apps.kruise.io]

@@ -92,4 +92,24 @@ webhooks:
       matchExpressions:
         - { key: policy.kruise.io/delete-protection, operator: In, values: [Always, Cascading] }
   {{- end }}
+  {{- if and (eq $step "validate") ($.Values.drains).enabled }}
+  - name: evict.tidegate.dev
+    admissionReviewVersions: [v1]
+    # It notes the request on the pod.
+    sideEffects: NoneOnDryRun
+    # Nodes must drain while tidegate is down.
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    {{- include "tidegate.namespaceSelector" $ | nindent 4 }}
+    clientConfig:
+      service:
+        name: {{ $name }}
+        namespace: {{ $.Release.Namespace | quote }}
+        path: /evict
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/eviction]
+        operations: [CREATE]
+  {{- end }}
 {{- end }}

@@ -9,6 +9,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use crate::{Amount, Count, FieldError, kinds::KindInfo};
 
 pub const PREFIX: &str = "tidegate.dev/";
+pub const DRAIN_TIMEOUT_SECONDS: &str = "tidegate.dev/drain-timeout-seconds";
 pub const MAX_UNAVAILABLE: &str = "tidegate.dev/max-unavailable";
 pub const MIN_READY_SECONDS: &str = "tidegate.dev/min-ready-seconds";
 pub const PAUSED: &str = "tidegate.dev/paused";
@@ -67,6 +68,8 @@ impl Extensions {
 
     fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
         match key {
+            // Only the eviction webhook reads it.
+            DRAIN_TIMEOUT_SECONDS => _ = text.parse::<Count>()?,
             MAX_UNAVAILABLE => self.max_unavailable = Some(budget(text)?),
             MIN_READY_SECONDS => self.min_ready_seconds = text.parse()?,
             PAUSED => self.paused = boolean(text)?,

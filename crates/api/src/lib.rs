@@ -7,6 +7,7 @@ pub mod clone_set;
 mod compat;
 pub mod disaggregated_set;
 mod error;
+pub mod eviction;
 pub mod extensions;
 pub mod in_place;
 pub mod json;

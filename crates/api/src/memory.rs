@@ -38,6 +38,67 @@ pub struct RolloutMemory {
     /// The maxUnavailable that made no room, and so was given back to the stable revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unavailable_given_back: Option<Count>,
+    /// The evictions under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drain: Option<DrainMemory>,
+}
+
+impl RolloutMemory {
+    /// The hashes of the revisions that an evicted replica may have to come back on.
+    pub fn evicted_revisions(&self) -> impl Iterator<Item = &str> {
+        self.drain.iter().flat_map(DrainMemory::replicas).map(|replica| replica.revision.as_str())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DrainMemory {
+    /// When the first of them was seen.
+    pub start_time: Time,
+    /// Since when tidegate has done all that it can. A request that is not repeated then lapses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idle_time: Option<Time>,
+    /// The replicas that are to be evicted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asked: Vec<EvictedReplica>,
+    /// Those that were, and whose successors do not serve yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vacancies: Vec<EvictedReplica>,
+    /// The ids of the replicas that cover for them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stand_ins: BTreeSet<String>,
+}
+
+impl DrainMemory {
+    pub fn new(start_time: Time) -> Self {
+        let (idle_time, asked, vacancies, stand_ins) = Default::default();
+        Self { start_time, idle_time, asked, vacancies, stand_ins }
+    }
+
+    /// Whether the replica with this id is, or was just now, evicted or a stand-in.
+    pub fn involves(&self, id: &str) -> bool {
+        self.stand_ins.contains(id) || self.replicas().any(|replica| replica.id == id)
+    }
+
+    fn replicas(&self) -> impl Iterator<Item = &EvictedReplica> {
+        self.asked.iter().chain(&self.vacancies)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct EvictedReplica {
+    /// A pod's name, or a group's index or number.
+    pub id: String,
+    /// The hash of its revision.
+    pub revision: String,
+}
+
+impl EvictedReplica {
+    pub fn new(id: String, revision: String) -> Self {
+        Self { id, revision }
+    }
 }
 
 /// What tidegate must not forget when it restarts.

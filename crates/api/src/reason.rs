@@ -34,6 +34,10 @@ pub enum Reason {
     Paused,
     OnDelete,
 
+    // Evictions.
+    Draining,
+    DrainBlocked,
+
     // Pods that do not run.
     ImagePullBackOff,
     CrashLoopBackOff,
@@ -100,6 +104,9 @@ pub enum Reason {
     LWSDeleted,
     ScalerCreated,
     ScalerDeleted,
+    EvictionGranted,
+    EvictionWithdrawn,
+    EvictionLapsed,
 }
 
 impl Reason {

@@ -80,6 +80,10 @@ pub struct Flags {
     #[arg(long)]
     safe_to_evict: bool,
 
+    /// Put off each eviction until its workload can spare the pod. The chart installs the webhook
+    #[arg(long)]
+    pub drains: bool,
+
     /// How to write logs
     #[arg(long, default_value = "text")]
     pub log_format: LogFormat,
@@ -132,6 +136,7 @@ impl Flags {
         options.gang_scheduler = (self.gang_scheduler)
             .map(|GangScheduler::Volcano| tidegate_controller::GangScheduler::Volcano);
         options.safe_to_evict = self.safe_to_evict;
+        options.drains = self.drains;
         options.upstream_namespaces = self.upstream_namespaces.iter().collect();
         options
     }

@@ -39,6 +39,7 @@ pub async fn run<Work: Future<Output = Result<()>> + Send>(
         return Ok(());
     };
     let webhook = if flags.has_volcano() { webhook.with_volcano() } else { webhook };
+    let webhook = if flags.drains { webhook.with_drains(flags.apis.clone()) } else { webhook };
     let serving = admission.spawn(serve_admission(webhook, stop.clone()));
     health.set_ready();
     info!(address = %flags.webhook_address, "serving admission");

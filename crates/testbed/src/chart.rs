@@ -14,10 +14,10 @@ pub const NAMESPACE: &str = "tidegate-system";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Values(Vec<String>);
 
-/// The chart's own, but with every API on.
+/// The chart's own, but with every API and drains on.
 impl Default for Values {
     fn default() -> Self {
-        Self(vec!["apis.disaggregatedSet=true".into()])
+        Self(vec!["apis.disaggregatedSet=true".into(), "drains.enabled=true".into()])
     }
 }
 

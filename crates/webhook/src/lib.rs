@@ -1,10 +1,11 @@
 //! Admission, and the certificates that it is served with.
 //!
 //! `tidegate_api` decides what is valid. This crate adds what needs a cluster: the HTTPS endpoints,
-//! a dry run of each changed pod template, and a certificate that the API server trusts.
+//! a dry run of each changed pod template, the review of evictions, and a certificate that the API server trusts.
 
 mod certificates;
 mod dry_run;
+mod eviction;
 mod listen;
 mod review;
 mod routes;
@@ -20,9 +21,10 @@ use axum_server::{Handle, tls_rustls::RustlsConfig};
 use futures::{FutureExt, future};
 use kube::Client;
 use prometheus::Registry;
+use tidegate_api::kinds::KindInfo;
 
 pub use crate::listen::listen;
-use crate::{certificates::Keeper, dry_run::DryRun, routes::HasVolcano};
+use crate::{certificates::Keeper, dry_run::DryRun, eviction::Evictions, routes::HasVolcano};
 
 /// Where the webhook runs.
 #[derive(Clone, Debug)]
@@ -59,6 +61,7 @@ pub struct Webhook {
     tls: RustlsConfig,
     keeper: Keeper,
     router: Router,
+    client: Client,
 }
 
 impl Webhook {
@@ -71,15 +74,22 @@ impl Webhook {
         let listener =
             listen(settings.address).map_err(|error| Error::Listen(settings.address, error))?;
         let router = routes::router(DryRun::new(client.clone(), &settings.namespace), registry)?;
-        let mut keeper = Keeper::new(client, settings);
+        let mut keeper = Keeper::new(client.clone(), settings);
         let tls = keeper.settle().await;
-        Ok(Self { listener, tls, keeper, router })
+        Ok(Self { listener, tls, keeper, router, client })
     }
 
     /// Admits a LeaderWorkerSet's `scheduling`, which only Volcano can carry out.
     #[must_use]
     pub fn with_volcano(self) -> Self {
         Self { router: self.router.layer(Extension(HasVolcano)), ..self }
+    }
+
+    /// Puts off the evictions of the pods that these APIs make, until the controller grants them.
+    #[must_use]
+    pub fn with_drains(self, kinds: Vec<&'static KindInfo>) -> Self {
+        let evictions = Evictions { client: self.client.clone(), kinds };
+        Self { router: self.router.layer(Extension(evictions)), ..self }
     }
 
     /// Serves until `stop` resolves, then finishes the requests in hand.

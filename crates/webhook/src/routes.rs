@@ -1,4 +1,4 @@
-//! The two endpoints, their limits and their metrics.
+//! The endpoints, their limits and their metrics.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,7 +11,11 @@ use axum::{
     response::Response,
     routing::post,
 };
-use kube::core::{DynamicObject, admission::AdmissionReview};
+use k8s_openapi::api::policy::v1::Eviction;
+use kube::core::{
+    DynamicObject,
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+};
 use prometheus::{HistogramOpts, HistogramVec, Registry};
 use serde::Deserialize;
 use tokio::{
@@ -19,7 +23,12 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::{dry_run::DryRun, review::Review, workers::Workers};
+use crate::{
+    dry_run::DryRun,
+    eviction::Evictions,
+    review::{Review, Unexpected},
+    workers::Workers,
+};
 
 /// A review holds two objects, and the API server accepts 3 MiB for each.
 const BODY_LIMIT: usize = 7 << 20;
@@ -53,6 +62,7 @@ pub fn router(dry_run: DryRun, registry: &Registry) -> prometheus::Result<Router
     )?;
     registry.register(Box::new(durations.clone()))?;
     Ok(Router::new()
+        .route("/evict", post(evict))
         .route("/{step}", post(admit))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(middleware::from_fn(limit_time))
@@ -83,10 +93,38 @@ async fn admit(
             ("validate", review.conclude(findings, &context.dry_run).await)
         }
     };
-    let outcome = if response.allowed { "admitted" } else { "refused" };
-    let duration = context.durations.with_label_values(&[kind, step, outcome]);
-    duration.observe(started.elapsed().as_secs_f64());
-    Ok(Json(response.into_review()))
+    Ok(context.answer([kind, step], started, response))
+}
+
+/// While drains are being switched on or off, a replica may get a review that it knows nothing of.
+async fn evict(
+    State(context): State<Arc<Context>>,
+    evictions: Option<axum::Extension<Evictions>>,
+    Json(review): Json<AdmissionReview<Eviction>>,
+) -> Result<Json<AdmissionReview<DynamicObject>>, HttpError> {
+    let started = Instant::now();
+    let request: AdmissionRequest<_> = review
+        .try_into()
+        .map_err(|_| (StatusCode::BAD_REQUEST, Unexpected::NoObject.to_string()))?;
+    let response = match evictions {
+        Some(evictions) => evictions.review(&request).await,
+        None => AdmissionResponse::from(&request),
+    };
+    Ok(context.answer(["pod", "evict"], started, response))
+}
+
+impl Context {
+    fn answer(
+        &self,
+        [kind, step]: [&str; 2],
+        started: Instant,
+        response: AdmissionResponse,
+    ) -> Json<AdmissionReview<DynamicObject>> {
+        let outcome = if response.allowed { "admitted" } else { "refused" };
+        let duration = self.durations.with_label_values(&[kind, step, outcome]);
+        duration.observe(started.elapsed().as_secs_f64());
+        Json(response.into_review())
+    }
 }
 
 fn read(body: &[u8]) -> Result<Review, HttpError> {

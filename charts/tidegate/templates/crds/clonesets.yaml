@@ -62,7 +62,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: "Runs interchangeable pods. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/surge-first-timeout-seconds, tidegate.dev/pod-replacement-policy."
+        description: "Runs interchangeable pods. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/surge-first-timeout-seconds, tidegate.dev/pod-replacement-policy, tidegate.dev/drain-timeout-seconds."
         properties:
           spec:
             properties:
@@ -404,6 +404,59 @@ spec:
                       for it.
                     nullable: true
                     type: string
+                  drain:
+                    description: The evictions under way.
+                    nullable: true
+                    properties:
+                      asked:
+                        description: The replicas that are to be evicted.
+                        items:
+                          properties:
+                            id:
+                              description: A pod's name, or a group's index or number.
+                              type: string
+                            revision:
+                              description: The hash of its revision.
+                              type: string
+                          required:
+                          - id
+                          - revision
+                          type: object
+                        type: array
+                      idleTime:
+                        description: >-
+                          Since when tidegate has done all that it can. A request that is not repeated
+                          then lapses.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      standIns:
+                        description: The ids of the replicas that cover for them.
+                        items:
+                          type: string
+                        type: array
+                      startTime:
+                        description: When the first of them was seen.
+                        format: date-time
+                        type: string
+                      vacancies:
+                        description: Those that were, and whose successors do not serve yet.
+                        items:
+                          properties:
+                            id:
+                              description: A pod's name, or a group's index or number.
+                              type: string
+                            revision:
+                              description: The hash of its revision.
+                              type: string
+                          required:
+                          - id
+                          - revision
+                          type: object
+                        type: array
+                    required:
+                    - startTime
+                    type: object
                   neverSelected:
                     description: >-
                       The instance ids of the pods that did not match the selector when they were

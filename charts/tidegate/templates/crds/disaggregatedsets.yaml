@@ -39,7 +39,7 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: "Runs several roles, such as prefill and decode, and rolls them as one. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/surge-first-timeout-seconds."
+        description: "Runs several roles, such as prefill and decode, and rolls them as one. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/surge-first-timeout-seconds, tidegate.dev/drain-timeout-seconds."
         properties:
           spec:
             properties:

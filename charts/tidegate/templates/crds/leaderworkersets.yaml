@@ -41,7 +41,7 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: "Runs replicas that are each a group of pods: a leader and its workers. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/surge-first-timeout-seconds, tidegate.dev/min-ready-seconds, tidegate.dev/paused, tidegate.dev/progress-deadline-seconds, tidegate.dev/revision-history-limit, tidegate.dev/update-policy."
+        description: "Runs replicas that are each a group of pods: a leader and its workers. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/surge-first-timeout-seconds, tidegate.dev/min-ready-seconds, tidegate.dev/paused, tidegate.dev/progress-deadline-seconds, tidegate.dev/revision-history-limit, tidegate.dev/update-policy, tidegate.dev/drain-timeout-seconds."
         properties:
           spec:
             properties:
@@ -369,6 +369,59 @@ spec:
                       for it.
                     nullable: true
                     type: string
+                  drain:
+                    description: The evictions under way.
+                    nullable: true
+                    properties:
+                      asked:
+                        description: The replicas that are to be evicted.
+                        items:
+                          properties:
+                            id:
+                              description: A pod's name, or a group's index or number.
+                              type: string
+                            revision:
+                              description: The hash of its revision.
+                              type: string
+                          required:
+                          - id
+                          - revision
+                          type: object
+                        type: array
+                      idleTime:
+                        description: >-
+                          Since when tidegate has done all that it can. A request that is not repeated
+                          then lapses.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      standIns:
+                        description: The ids of the replicas that cover for them.
+                        items:
+                          type: string
+                        type: array
+                      startTime:
+                        description: When the first of them was seen.
+                        format: date-time
+                        type: string
+                      vacancies:
+                        description: Those that were, and whose successors do not serve yet.
+                        items:
+                          properties:
+                            id:
+                              description: A pod's name, or a group's index or number.
+                              type: string
+                            revision:
+                              description: The hash of its revision.
+                              type: string
+                          required:
+                          - id
+                          - revision
+                          type: object
+                        type: array
+                    required:
+                    - startTime
+                    type: object
                   moreFailedGroups:
                     description: The failed groups that groupRestarts has no space for.
                     type: string

@@ -44,7 +44,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: "Runs one workload per subset of the nodes, and shares replicas among them. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/max-unavailable."
+        description: "Runs one workload per subset of the nodes, and shares replicas among them. Further settings are annotations, which tidegate's docs/reference.md describes: tidegate.dev/max-unavailable, tidegate.dev/drain-timeout-seconds."
         properties:
           spec:
             properties:

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Placement, PlacementType, Role, RoleMetadata, keys};
 use crate::{
     Count, StringMap,
+    eviction::LENT_SURGE,
     json::{append, at, entry, set},
     leader_worker_set::FullSpec,
     template::items,
@@ -72,6 +73,7 @@ impl Role {
     /// The role that a child was made from, as far as the child tells.
     pub fn of_child(labels: &StringMap, annotations: &StringMap, spec: FullSpec) -> Option<Self> {
         let (name, mut annotations) = (labels.get(keys::ROLE)?.clone(), annotations.clone());
+        annotations.remove(LENT_SURGE);
         let replicas =
             annotations.remove(keys::INITIAL_REPLICAS).and_then(|text| text.parse().ok());
         let mut role = Self {

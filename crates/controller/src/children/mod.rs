@@ -1,6 +1,7 @@
 //! What a parent knows about the kinds of child that it runs. A preview goes by the same.
 
 pub mod controls;
+pub mod evictions;
 pub mod hash;
 pub mod holdup;
 pub mod pacing;

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tidegate_api::Count;
 use tidegate_planner::{Goal, Health, Lifecycle, Plan, Unit};
@@ -17,6 +17,8 @@ pub struct Capacity {
     pub outdated: u32,
     /// The units that a partition keeps on another revision.
     pub kept: u32,
+    /// The serving units whose eviction has to wait, and those whose eviction may pass.
+    pub evictions: [u32; 2],
     /// By the hash of their revision, and their state.
     pub units: BTreeMap<(String, UnitState), u32>,
 }
@@ -53,8 +55,15 @@ impl UnitState {
 }
 
 impl Capacity {
-    pub fn of<C: Content>(goal: &Goal, units: &[Unit], plan: &Plan, history: &History<C>) -> Self {
-        let off_target = units.iter().filter(|unit| unit.revision != goal.target).count();
+    pub fn of<C: Content>(
+        goal: &Goal,
+        units: &[Unit],
+        stand_ins: &BTreeSet<usize>,
+        plan: &Plan,
+        history: &History<C>,
+    ) -> Self {
+        let replicas = (0..).zip(units).filter(|(at, _)| !stand_ins.contains(at));
+        let off_target = replicas.filter(|(_, unit)| unit.revision != goal.target).count();
         let updated = units.iter().filter(|unit| unit.revision == goal.target && unit.is_serving());
         let mut capacity = Self {
             desired: goal.replicas,
@@ -62,7 +71,7 @@ impl Capacity {
             updated: Count::new(updated.count()).get(),
             outdated: Count::new(off_target).get().saturating_sub(plan.budget.partition),
             kept: Count::new(off_target).get().min(plan.budget.partition),
-            units: BTreeMap::new(),
+            ..Self::default()
         };
         units
             .iter()

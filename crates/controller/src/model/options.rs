@@ -20,6 +20,8 @@ pub struct Options {
     pub gang_scheduler: Option<GangScheduler>,
     /// Whether the cluster autoscaler may evict the pods of LeaderWorkerSets.
     pub safe_to_evict: bool,
+    /// Whether to act on the evictions that the webhook notes on pods.
+    pub drains: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

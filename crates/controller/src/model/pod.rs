@@ -8,12 +8,17 @@ use kube::core::DynamicObject;
 use serde_json::{Value, json};
 use tidegate_api::{
     decode,
+    eviction::Notes,
     leader_worker_set::keys::EXHAUSTED_BY,
     reason::Reason,
     template::{Template, items},
 };
 
-use crate::model::{clock::Clock, object::Meta, scheduling::Unscheduled};
+use crate::model::{
+    clock::Clock,
+    object::{Meta, annotation},
+    scheduling::Unscheduled,
+};
 
 /// How long after its grace period a pod that is still there counts as stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(10);
@@ -34,6 +39,8 @@ pub struct PodState {
     pub trouble: Option<Box<Trouble>>,
     /// The last container to have ended when it should not have, in words.
     pub last_exit: Option<String>,
+    /// `None` unless someone wants it evicted.
+    pub eviction: Option<Box<Notes>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,6 +125,8 @@ impl PodState {
                 .find_map(|container| cannot_start(name, container))
                 .or_else(|| containers().find_map(|container| crashed(name, container))),
         };
+        let uid = pod.metadata.uid.as_deref().unwrap_or_default();
+        let notes = Notes::read(uid, |key| annotation(&pod.metadata, key));
         Self {
             phase,
             node: pod.data["spec"]["nodeName"].as_str().map(String::from),
@@ -137,6 +146,7 @@ impl PodState {
                 .fold(0, u32::saturating_add),
             trouble: trouble.map(Box::new),
             last_exit: containers().find_map(|container| last_exit(name, container)),
+            eviction: (notes != Notes::default()).then(|| Box::new(notes)),
         }
     }
 

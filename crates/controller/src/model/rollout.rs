@@ -62,6 +62,10 @@ impl Waits {
         }
     }
 
+    pub fn for_room(&self) -> Duration {
+        self.surge_first_timeout.unwrap_or(DEFAULT_SURGE_FIRST_TIMEOUT)
+    }
+
     pub fn surge_first(&self) -> SurgeFirst {
         match self.surge_first_timeout {
             None => SurgeFirst::Default,
@@ -80,7 +84,7 @@ pub struct Timing<'a> {
 
 impl Timing<'_> {
     pub fn wait_for_room(&self) -> Duration {
-        self.waits.surge_first_timeout.unwrap_or(DEFAULT_SURGE_FIRST_TIMEOUT)
+        self.waits.for_room()
     }
 
     pub fn health(
@@ -216,7 +220,8 @@ impl Deadline<'_> {
         history: &History<C>,
         units: &[Unit],
     ) -> bool {
-        let is_at_rest = matches!(status.verdict, Verdict::Done | Verdict::Held);
+        let is_at_rest = matches!(status.verdict, Verdict::Done | Verdict::Held)
+            || matches!(reason(status), Some(Reason::Draining | Reason::DrainBlocked));
         let Some(deadline) = self.seconds.filter(|&seconds| seconds != Count::MAX && !is_at_rest)
         else {
             return false;
@@ -304,6 +309,9 @@ pub fn news(old: &RolloutStatus, new: &RolloutStatus) -> Option<Event> {
     match (new.verdict, reason(new)?) {
         (Verdict::Progressing, _)
         | (Verdict::Waiting, NotReady | Terminating | MinReadySeconds | UpdatingInPlace) => None,
+        (Verdict::Waiting, Reason::Draining) => {
+            (old.message != new.message).then(|| Event::normal(Reason::Draining, &new.message))
+        }
         (Verdict::Waiting | Verdict::Blocked, reason) => {
             (!is_repeat || old.message != new.message).then(|| Event::warning(reason, &new.message))
         }

@@ -168,6 +168,18 @@ impl From<Write> for Step {
     }
 }
 
+/// Adds those of `more` that are for an object which `steps` leave alone. Two writes to one object
+/// would conflict, and the second can wait for the next pass.
+pub fn add_unless_written(steps: &mut Vec<Step>, more: Vec<Step>) {
+    let is_taken = |Step { write, .. }: &Step| {
+        steps
+            .iter()
+            .any(|step| (step.write.resource, &step.write.name) == (write.resource, &write.name))
+    };
+    let free = Vec::from_iter(more.into_iter().filter(|step| !is_taken(step)));
+    steps.extend(free);
+}
+
 impl Step {
     pub fn prerequisite(write: Write) -> Self {
         Self { order: WriteOrder::Prerequisite, ..write.into() }

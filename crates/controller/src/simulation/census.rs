@@ -34,6 +34,8 @@ pub struct Pod {
     pub is_drained: bool,
     /// Whether an update in place has begun that will drain and restart it.
     will_restart: bool,
+    /// Whether the next request for its eviction passes.
+    has_a_grant: bool,
 }
 
 impl Record for Pod {
@@ -59,6 +61,9 @@ impl Record for Pod {
             is_ready: holds(pod, "Ready"),
             will_restart: text(&annotations["tidegate.dev/in-place-update"])
                 .contains(r#""restarts":true"#),
+            has_a_grant: text(&annotations["tidegate.dev/eviction-grant"]).contains("Granted")
+                && text(&annotations["tidegate.dev/eviction-grant"])
+                    .contains(text(&pod["metadata"]["uid"])),
             is_drained: gates.any(|gate| !holds(pod, text(&gate["conditionType"]))),
         })
     }
@@ -92,7 +97,11 @@ impl Replica {
 
     /// Whether it serves, and the operator has not begun to take it out of service.
     pub fn serves_for_good(&self) -> bool {
-        self.serves() && self.pods().all(|pod| !pod.will_restart)
+        self.serves() && self.pods().all(|pod| !pod.will_restart) && !self.has_a_grant()
+    }
+
+    pub fn has_a_grant(&self) -> bool {
+        self.pods().any(|pod| pod.has_a_grant)
     }
 }
 

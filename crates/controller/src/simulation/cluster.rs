@@ -13,6 +13,7 @@ use tidegate_api::{
 
 use super::{
     census::Census,
+    evictor::Evictor,
     nodes::Nodes,
     object::{is_terminating, name},
     operator::{Connection, Operator},
@@ -35,6 +36,7 @@ const MOST_PASSES_A_SECOND: usize = 300;
 pub struct Cluster {
     pub store: Store,
     pub nodes: Nodes,
+    pub evictor: Evictor,
     pub options: Options,
     pub log: Log,
     /// What befalls the operator once it has made so many more writes.
@@ -54,6 +56,7 @@ pub enum Mishap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Actor {
     Operator,
+    Evictor,
     Other,
 }
 
@@ -93,9 +96,10 @@ impl Cluster {
     pub fn empty() -> Self {
         let mut store = Store::default();
         store.now = at(1_000_000);
-        let options = Options { kinds: kinds::ALL.to_vec(), ..Options::default() };
+        let options = Options { kinds: kinds::ALL.to_vec(), drains: true, ..Options::default() };
         let (nodes, operator) = (Nodes::with_gpus(vec![1000; 2]), Operator::start());
-        Self { store, nodes, options, log: Log::default(), mishap: None, operator, passes: 0 }
+        let (evictor, log) = Default::default();
+        Self { store, nodes, evictor, options, log, mishap: None, operator, passes: 0 }
     }
 
     pub fn with(mut self, workload: Value) -> Self {
@@ -132,6 +136,24 @@ impl Cluster {
         self
     }
 
+    /// Cordons the node with this number, and begins to evict its pods.
+    pub fn drain(&mut self, node: usize) -> &mut Self {
+        let node = format!("node-{node}");
+        self.evictor.take_on(&node, &self.store);
+        self.nodes.cordoned.retain(|other| *other != node);
+        self.nodes.cordoned.push(node);
+        self.evict();
+        self
+    }
+
+    fn evict(&mut self) {
+        let Self { store, nodes, evictor, log, .. } = self;
+        log.look(store, Actor::Other);
+        if evictor.due().is_some_and(|due| due <= store.now) {
+            evictor.try_all(store, nodes, |store| log.look(store, Actor::Evictor));
+        }
+    }
+
     pub fn restart_operator(&mut self) -> &mut Self {
         self.operator = Operator::start();
         self
@@ -166,15 +188,20 @@ impl Cluster {
     pub fn run(&mut self, seconds: u32) -> &mut Self {
         let end = self.store.now + SECOND * seconds;
         while self.store.now < end {
+            self.run_operator().evict();
             self.run_operator();
-            let due = [self.operator.due(&self.store, &self.options), self.nodes.due(&self.store)];
+            let operator = self.operator.due(&self.store, &self.options);
+            let due = [operator, self.nodes.due(&self.store), self.evictor.due()];
             self.tick(due.into_iter().flatten().fold(end, Timestamp::min));
         }
         self
     }
 
     pub fn run_without_operator(&mut self, seconds: u32) -> &mut Self {
-        (0..seconds).for_each(|_| self.tick(self.store.now));
+        for _ in 0..seconds {
+            self.evict();
+            self.tick(self.store.now);
+        }
         self
     }
 

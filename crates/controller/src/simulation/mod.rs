@@ -7,12 +7,14 @@
 //! |---|---|
 //! | [`store`] | The API server, with admission and the garbage collector |
 //! | [`nodes`], [`kubelet`] | The scheduler and the kubelets |
+//! | [`evictor`] | `kubectl drain`, and the eviction webhook |
 //! | [`operator`] | tidegate's watches and its client |
 //! | [`cluster`] | All of them, as a test drives them |
 //! | [`stories`] | Users and accidents, and the properties that must hold throughout |
 
 mod census;
 mod cluster;
+mod evictor;
 mod kubelet;
 mod manifests;
 mod nodes;

@@ -17,9 +17,10 @@ use crate::model::clock::Clock;
 pub struct Nodes {
     /// Of each node.
     pub gpus: Vec<u64>,
+    pub cordoned: Vec<String>,
     pub probes: Probes,
     /// What the last tick went by.
-    seen: (usize, Vec<u64>, Probes),
+    seen: (usize, Vec<u64>, Vec<String>, Probes),
     alarm: Option<Timestamp>,
     /// By name, the version of each running pod that has nothing left to do.
     at_rest: HashMap<String, Option<String>>,
@@ -32,14 +33,15 @@ impl Nodes {
 
     /// When there is next something to do, if ever.
     pub fn due(&self, store: &Store) -> Option<Timestamp> {
-        let (version, gpus, probes) = &self.seen;
-        let is_same = (*version, gpus, *probes) == (store.version(), &self.gpus, self.probes);
+        let (version, gpus, cordoned, probes) = &self.seen;
+        let is_same = (*version, gpus, cordoned, *probes)
+            == (store.version(), &self.gpus, &self.cordoned, self.probes);
         if is_same { self.alarm } else { Some(store.now) }
     }
 
     /// One second's work.
     pub fn tick(&mut self, store: &mut Store) {
-        self.seen = (store.version(), self.gpus.clone(), self.probes);
+        self.seen = (store.version(), self.gpus.clone(), self.cordoned.clone(), self.probes);
         let clock = &Clock::at(store.now);
         let mut pods = Vec::from_iter(store.objects("Pod").map(Arc::clone));
         pods.retain(|pod| {
@@ -84,7 +86,7 @@ impl Nodes {
             let node = format!("node-{number}");
             let others = store.all("Pod").filter(|other| other["spec"]["nodeName"] == node);
             let (count, used) = others.fold((0, 0), |(count, used), o| (count + 1, used + gpus(o)));
-            (used + gpus(pod) <= all).then_some((count, node))
+            (used + gpus(pod) <= all && !self.cordoned.contains(&node)).then_some((count, node))
         });
         let missing = claims(pod).find(|claim| store.get(CLAIM, claim).is_none_or(is_terminating));
         let (reason, why) = match (missing, nodes.min()) {
@@ -94,6 +96,9 @@ impl Nodes {
             }
             _ if !pod["spec"]["nodeSelector"].is_null() => {
                 ("Unschedulable", "2 node(s) didn't match Pod's node affinity/selector".into())
+            }
+            (_, None) if self.cordoned.len() >= self.gpus.len() => {
+                ("Unschedulable", "2 node(s) were unschedulable".into())
             }
             (_, None) => ("Unschedulable", "2 Insufficient nvidia.com/gpu".into()),
             (_, Some((_, node))) => {

@@ -6,7 +6,7 @@ use super::{
     input::{Cover, Eviction},
     workload::Workload,
 };
-use crate::{Action, Cause};
+use crate::{Action, Cause, count};
 
 #[derive(Default)]
 pub struct Covers {
@@ -26,7 +26,11 @@ impl Covers {
         for at in workload.stand_ins() {
             free.entry(units[at].revision).or_default().push_back(at);
         }
-        let mut slots = workload.surge(|at| workload.serves(at))..workload.budget.surge;
+        // Surge that the floor needs cannot give up its slot, so a stand-in has to.
+        let in_places = workload.select(|unit, it| !it.is_stand_in && !workload.is_spare(unit));
+        let in_places = count(in_places.into_iter().filter(|&at| workload.serves(at)));
+        let needed = workload.budget.floor.saturating_sub(in_places);
+        let mut slots = workload.surge(|at| workload.serves(at)).min(needed)..workload.budget.surge;
         let mut take = |revision| {
             let queue = free.get_mut(&revision).filter(|queue| !queue.is_empty())?;
             slots.next().and_then(|_| queue.pop_front())
@@ -67,7 +71,7 @@ impl Covers {
             let left = serving - u32::from(workload.serves(unit));
             if !workload.units[unit].is_serving() || left >= workload.budget.floor {
                 (serving, workload.is_spent[unit]) = (left, true);
-                workload.drain.states[unit].eviction = Eviction::NotAsked;
+                workload.removed.insert(unit);
                 removals.push(Action::Remove { unit, cause: Cause::Surge });
             }
         }

@@ -33,8 +33,9 @@ pub fn wait(workload: &Workload, plan: &Plan) -> Option<Wait> {
             workload.is_ordinal() && vacancies.iter().any(|it| it.index == unit.index);
         (unit.is_leaving(), !workload.drain.states[at].is_stand_in, !is_successor)
     });
-    let (stuck, moving): (Vec<_>, Vec<_>) =
-        down.into_iter().partition(|&at| workload.drain.states[at].is_stuck);
+    let (stuck, moving): (Vec<_>, Vec<_>) = down
+        .into_iter()
+        .partition(|&at| workload.drain.states[at].is_stuck && !workload.units[at].is_leaving());
     let moving = moving.first().map(|&unit| Wait::Unit { unit });
     let stand_in = moving.filter(
         |wait| matches!(*wait, Wait::Unit { unit } if workload.drain.states[unit].is_stand_in),

@@ -68,6 +68,10 @@ pub fn floor(workload: &Workload, unit: usize) -> u32 {
 
 /// Whether a stand-in or a successor has been waited for in vain.
 fn is_stuck(workload: &Workload) -> bool {
-    let successors = workload.drain.vacancies.iter().filter_map(|it| workload.successor(it));
+    // An outdated spare unit may hold a vacancy in the place of a successor.
+    let spare = workload.select(|unit, _| workload.is_spare(unit) && !unit.is_leaving());
+    let successors = workload.drain.vacancies.iter().flat_map(|vacancy| {
+        workload.successor(vacancy).map_or_else(|| spare.clone(), |successor| vec![successor])
+    });
     workload.stand_ins().into_iter().chain(successors).any(|at| workload.drain.states[at].is_stuck)
 }

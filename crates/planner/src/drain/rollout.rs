@@ -80,7 +80,10 @@ fn show(workload: &Workload, covers: &Covers, at: usize) -> Unit {
 
 fn allows(workload: &Workload, serving: u32, action: &Action) -> bool {
     match *action {
-        Action::Create { cause, .. } => cause != Cause::Surge || !workload.awaits_a_slot,
+        Action::Create { cause, index, .. } => {
+            !(workload.awaits_a_slot
+                && (cause == Cause::Surge || index >= Some(workload.goal.replicas)))
+        }
         Action::Revive { unit, .. } => {
             !workload.awaits_a_slot && !workload.drain.states[unit].is_stand_in
         }
@@ -106,6 +109,8 @@ fn promise_successors(workload: &Workload, shown: &mut Vec<Unit>) -> Vec<(Vacanc
         .vacancies
         .iter()
         .filter(|vacancy| workload.keeps_revisions() && workload.successor(vacancy).is_none());
+    let live = count(shown.iter().filter(|unit| !unit.is_leaving()));
+    let unfilled = unfilled.take(workload.budget.ceiling.saturating_sub(live) as usize);
     let promise = |&vacancy: &Vacancy| {
         let successor = uncreated(vacancy.revision, vacancy.index);
         let at = workload.at_index(vacancy.index).unwrap_or(shown.len());

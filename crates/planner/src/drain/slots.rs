@@ -55,9 +55,7 @@ pub fn are_within_reach(workload: &Workload) -> bool {
 }
 
 fn is_staying(workload: &Workload, at: usize) -> bool {
-    let state = workload.drain.states[at];
-    let is_removed = workload.is_spent[at] && state.eviction == Eviction::NotAsked;
-    !workload.units[at].is_leaving() && !is_removed
+    !workload.units[at].is_leaving() && !workload.removed.contains(&at)
 }
 
 /// The slots that are free once the units on their way out are gone.

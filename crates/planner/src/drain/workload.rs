@@ -1,6 +1,6 @@
 //! The units, each with its part in the drain, and what this step has decided so far.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::input::{Drain, Eviction, State, Vacancy};
 use crate::{Budget, Goal, Identity, Lifecycle, Replacement, Unit, Updates, count};
@@ -13,6 +13,8 @@ pub struct Workload<'a> {
     pub drain: Drain,
     /// For each unit, whether it has or had a grant, or this step removes it.
     pub is_spent: Vec<bool>,
+    /// The stand-ins that this step removes.
+    pub removed: BTreeSet<usize>,
     /// Whether this step makes a grant.
     pub is_granting: bool,
     /// Whether a stand-in is wanted that this step cannot create yet.
@@ -34,6 +36,7 @@ impl<'a> Workload<'a> {
             units,
             drain,
             is_spent,
+            removed: BTreeSet::new(),
             is_granting: false,
             awaits_a_slot: false,
             by_index,
@@ -100,6 +103,7 @@ impl<'a> Workload<'a> {
     /// The serving units whose eviction has got this far. Replicas come before surge.
     pub fn evictions(&self, eviction: Eviction) -> Vec<usize> {
         let mut all = self.select(|unit, state| state.eviction == eviction && unit.is_serving());
+        all.retain(|at| !self.removed.contains(at));
         all.sort_by_key(|&at| self.drain.states[at].is_stand_in || self.is_spare(&self.units[at]));
         all
     }

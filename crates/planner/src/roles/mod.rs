@@ -11,6 +11,7 @@
 //! | fallback | The old revision that keeps a slice's capacity while the target is unproven |
 //! | lone | A role of one group with no surge, which cannot be replaced without an outage |
 
+pub mod drain;
 mod input;
 mod memory;
 mod observe;

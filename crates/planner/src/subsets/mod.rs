@@ -6,6 +6,7 @@
 
 mod allocation;
 mod bounds;
+mod drain;
 mod handover;
 mod scale_in;
 mod shares;
@@ -13,6 +14,7 @@ mod step;
 mod turns;
 
 pub use allocation::{Room, Scheduling, Subset, allocate};
+pub use drain::Serving;
 pub use handover::{ChildSize, Holding, ScaleIn, hand_over};
 pub use scale_in::keep_serving;
 pub use step::{Child, ChildStep, ChildUnit, Step, step};

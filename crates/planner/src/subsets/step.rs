@@ -54,6 +54,8 @@ pub struct Step {
     pub rolling: Option<usize>,
     /// The common budget as a count.
     pub budget: Option<u32>,
+    /// The replicas that it is measured from.
+    pub total: u32,
 }
 
 /// What one child is to be and do for now.
@@ -113,7 +115,7 @@ pub fn step(
         outdated: rollouts[position].outdated,
         turn: turns.turns[position],
     });
-    Step { children: children.collect(), rolling: turns.rolling, budget: turns.budget }
+    Step { children: children.collect(), rolling: turns.rolling, budget: turns.budget, total }
 }
 
 impl ChildUnit {

@@ -21,12 +21,13 @@ use super::{
     update::{self, Changes},
 };
 use crate::model::{
-    capacity::Capacity,
     history::{History, StableRevision},
     pass::{Decision, Pass},
     planning::{Planned, Planning, await_restore},
     pod::Trouble,
+    resource::Resource,
     rollout::{self, Timing},
+    step::add_unless_written,
 };
 
 pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus> {
@@ -37,6 +38,7 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
         last_seen: &pass.carried.stable,
     };
     let (wanted, in_use) = (RevisionData::of(spec), owned.revisions());
+    let in_use = in_use.chain(pass.status.memory.rollout.evicted_revisions());
     let history = History::with_stable(pass.workload, &objects.revisions, wanted, in_use, stable);
     let timing =
         Timing { clock: pass.clock, waits: desired::waits(spec, pass.extensions, pass.options) };
@@ -59,6 +61,7 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
     goal.paused |= set.history.is_barred(pass.failures);
     let planned = Planning {
         workload: pass.workload,
+        options: pass.options,
         history: &set.history,
         timing: &timing,
         status: &pass.status.rollout,
@@ -67,6 +70,10 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
         single_node_claims: &objects.single_node_claims,
         is_regrouping: false,
         needs_only_a_patch: &|hash| update::needs_only_a_patch(set, hash),
+        particulars: &|unit| match replicas.get(unit) {
+            Some(replica) => replica.particulars(set),
+            None => owned.uncreated[unit - replicas.len()].particulars(set),
+        },
     }
     .plan(&goal, &mut units);
 
@@ -74,20 +81,28 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
     let report = report(set, &planned, &replicas, &owned.uncreated, &moves);
     let status = status::status(set, &replicas, &units, &planned.plan, report);
 
+    let capacity = Some(planned.capacity(&goal, &units, &set.history));
+    let mut memory = CloneSetMemory::default();
+    let new_pods = moves.steps.iter().filter_map(|step| {
+        let is_a_retry = pass.failures.has(Resource::Pod, &step.write.name);
+        let revision = &step.pending_create.as_ref().filter(|_| !is_a_retry)?.revision;
+        Some((step.write.name.clone(), revision.as_str()))
+    });
+    memory.rollout = planned.memory;
+    memory.rollout.drain = planned.evictions.remember(new_pods);
+    memory.claims_to_delete = moves.claims.to_delete;
+    memory.never_selected = owned.never_selected.clone();
+
     let mut steps = moves.steps;
     steps.extend(owned.upkeep(pass));
+    add_unless_written(&mut steps, planned.evictions.steps);
     steps.extend(revision::record_claims(set));
     steps.extend(set.history.keep_stable(&status.rollout, pass.clock));
     steps.extend(set.history.upkeep(pass.failures, spec.revision_history_limit, |hash| {
         status.rollout.stable_revision.as_deref() == Some(hash)
             || status.current_revision.ends_with(hash)
-            || owned.revisions().any(|used| used == hash)
+            || owned.revisions().chain(memory.rollout.evicted_revisions()).any(|used| used == hash)
     }));
-    let capacity = Some(Capacity::of(&goal, &units, &planned.plan, &set.history));
-    let mut memory = CloneSetMemory::default();
-    memory.rollout = planned.memory;
-    memory.claims_to_delete = moves.claims.to_delete;
-    memory.never_selected = owned.never_selected.clone();
     Decision { status: FullStatus { public: status, memory }, steps, events: Vec::new(), capacity }
 }
 

@@ -7,12 +7,18 @@ use tidegate_planner::{Health, Lifecycle, Unit, UpdateMethod};
 use super::{
     Set, backoff, desired,
     pod::Pod,
+    revision::pod_name,
     state::LifecycleState,
     update::{self, Route},
 };
 use crate::model::{
-    failure::Failure, history::UNKNOWN_REVISION, in_place::Policy, object::Cached,
-    planning::UnitPod, pod::Trouble, rollout::Description,
+    failure::Failure,
+    history::UNKNOWN_REVISION,
+    in_place::Policy,
+    object::{Cached, named},
+    planning::{Particulars, UnitPod},
+    pod::Trouble,
+    rollout::Description,
 };
 
 /// A pod of the set, and what is due for it.
@@ -150,6 +156,15 @@ impl<'a> Replica<'a> {
         UnitPod { unit, meta: &pod.meta, state: &pod.state, is_restored, has_crashed }
     }
 
+    pub fn particulars(&self, set: &Set) -> Particulars {
+        let (pod, own_claims) = (self.pod, &set.objects.claims);
+        Particulars {
+            id: pod.meta.name.clone(),
+            has_claims: pod.state.claims.iter().any(|name| named(own_claims, name).is_some()),
+            is_failing: pod.state.trouble.as_ref().is_some_and(|it| it.reason.is_failure()),
+        }
+    }
+
     /// The most telling of its troubles.
     pub fn describe(&self, set: &Set) -> Description {
         let (pod, name) = (self.pod, &self.pod.meta.name);
@@ -183,6 +198,14 @@ impl Uncreated<'_> {
     pub fn unit(&self, set: &Set) -> Unit {
         let revision = set.history.id_or_unknown(self.revision);
         Unit::new(revision, set.timing.health(None, self.failure.no_room_since()))
+    }
+
+    pub fn particulars(&self, set: &Set) -> Particulars {
+        Particulars {
+            id: pod_name(set.pass.workload, self.id),
+            has_claims: false,
+            is_failing: true,
+        }
     }
 
     pub fn describe(&self) -> Description {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tidegate_api::{
     Count, StringMap,
     disaggregated_set::{ChildName, Role, keys},
+    eviction::LENT_SURGE,
     leader_worker_set::FullSpec,
     reason::Reason,
     template::items,
@@ -29,6 +30,8 @@ pub struct Child {
     pub holdup: Option<Holdup>,
     /// Since when it has lacked room. A pod that a quota refuses is not there to tell.
     pub no_room_since: Option<Timestamp>,
+    /// The indices of its stand-ins. `None` unless it has a drain under way.
+    pub stand_ins: Option<Vec<u32>>,
 }
 
 impl Record for Child {
@@ -39,6 +42,7 @@ impl Record for Child {
         let mut conditions = items(&status["conditions"]).iter();
         let no_room =
             conditions.find(|c| c["type"] == "RolledOut" && c["reason"] == Reason::NoRoom.as_str());
+        let drain = &status["memory"]["drain"];
         Some(Self {
             labels: metadata.labels.clone()?,
             annotations: metadata.annotations.clone().unwrap_or_default(),
@@ -46,6 +50,12 @@ impl Record for Child {
             is_observed,
             has_claims_to_delete: !status["memory"]["claimsToDelete"].is_null(),
             holdup,
+            stand_ins: drain.is_object().then(|| {
+                items(&drain["standIns"])
+                    .iter()
+                    .filter_map(|id| id.as_str()?.parse().ok())
+                    .collect()
+            }),
             no_room_since: no_room
                 .and_then(|c| Timestamp::deserialize(&c["lastTransitionTime"]).ok()),
         })
@@ -55,6 +65,10 @@ impl Record for Child {
 impl Child {
     pub fn initial_replicas(&self) -> Option<Count> {
         self.annotations.get(keys::INITIAL_REPLICAS)?.parse().ok()
+    }
+
+    pub fn lent_surge(&self) -> Option<u32> {
+        self.annotations.get(LENT_SURGE)?.parse().ok()
     }
 
     pub fn role(&self) -> Option<Role> {

@@ -8,7 +8,7 @@ use tidegate_api::{
 use tidegate_planner::{Revision, roles};
 
 use super::{
-    Objects, Pass, child, desired,
+    Objects, Pass, child, desired, drain,
     groups::Groups,
     revision::Revisions,
     scaler::Scalers,
@@ -35,9 +35,12 @@ pub fn decide(pass: &Pass, objects: &Objects) -> Decision<DisaggregatedSetStatus
     let mut slices =
         slices::gather(pass, &revisions, &children, &Groups::of(&objects.pods), timing);
     let step = plan(&goal, &recall(pass, &revisions, timing), &mut slices);
+    slices.iter_mut().for_each(|slots| drain::lend_surge(&goal, slots));
+    let (grants, drain_holdup) = drain::decide(pass, &goal, &slices, timing);
     let mut steps =
         Vec::from_iter(slices.iter().flat_map(|slots| write::write_slice(pass, &goal, slots)));
     steps.extend(write::remove_slices(pass, &children));
+    steps.extend(grants);
     let slots = Vec::from_iter(slices.into_iter().flatten());
 
     let mut status = DisaggregatedSetStatus::default();
@@ -55,7 +58,8 @@ pub fn decide(pass: &Pass, objects: &Objects) -> Decision<DisaggregatedSetStatus
     let mut events = Vec::from_iter(rollout_event(&pass.status.rollout, &status.rollout));
     let Holdup { verdict, reason, message } = match scalers.conflict() {
         Some(message) => Holdup::new(Verdict::Blocked, Reason::ScalerConflict, message),
-        None => verdict::verdict(pass, &goal, step.verdict, &status.memory, &slots),
+        None => drain_holdup
+            .unwrap_or_else(|| verdict::verdict(pass, &goal, step.verdict, &status.memory, &slots)),
     };
     // The refused create of the scaler takes this verdict's place, and so would hide it.
     if reason == Reason::ScalerConflict

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use kube::core::DynamicObject;
-use tidegate_api::{leader_worker_set::keys, united_deployment::ChildKind};
+use tidegate_api::{eviction::Notes, leader_worker_set::keys, united_deployment::ChildKind};
 use tidegate_planner::{Health, Lifecycle, Revision, Unit};
 
 use super::child::Child;
@@ -24,7 +24,8 @@ pub struct Pod {
     pub child: String,
     group: GroupName,
     serving_since: Option<Timestamp>,
-    no_room_since: Option<Timestamp>,
+    pub no_room_since: Option<Timestamp>,
+    pub eviction: Option<Box<Notes>>,
     /// No old group that makes way could get it a node.
     is_mismatched: bool,
 }
@@ -38,6 +39,7 @@ impl Record for Pod {
             serving_since: serving_since(ChildKind::LeaderWorkerSet, pod, &state),
             no_room_since: state.no_room_since,
             is_mismatched: state.unscheduled == Some(Unscheduled::Mismatched),
+            eviction: state.eviction,
         })
     }
 }
@@ -57,6 +59,16 @@ impl<'a> Groups<'a> {
                 .push(&**pod);
         }
         Self(groups)
+    }
+
+    /// The pods of each of its [`units`](Self::units).
+    pub fn members(&self, child: &Cached<Child>) -> Vec<Vec<&'a Cached<Pod>>> {
+        self.0
+            .get(child.meta.name.as_str())
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .cloned()
+            .collect()
     }
 
     /// One for each of the child's groups that has a pod.

@@ -5,6 +5,7 @@
 
 mod child;
 mod decide;
+mod drain;
 mod groups;
 mod revision;
 mod scaler;

@@ -6,12 +6,12 @@ use tidegate_api::{
     disaggregated_set::{ChildName, Role},
     leader_worker_set::{self, ReplacementPolicy},
 };
-use tidegate_planner::{Identity, Lifecycle, Unit, roles};
+use tidegate_planner::{Health, Identity, Lifecycle, Unit, roles};
 
 use super::{
     Pass,
     child::{Child, Children},
-    groups::Groups,
+    groups::{Groups, Pod},
     revision::Revisions,
 };
 use crate::model::{object::Cached, rollout::Timing};
@@ -24,10 +24,14 @@ pub struct Slot<'a> {
     pub child: Option<&'a Cached<Child>>,
     /// Those that have a pod.
     pub groups: Vec<Unit>,
+    /// The pods of each.
+    pub members: Vec<Vec<&'a Cached<Pod>>>,
     pub seen: roles::Child,
     /// How many groups it is to have now, and how many of its own are usable.
     pub size: u32,
     pub usable: u32,
+    /// How many stand-ins it may have. `None` without a drain, and until that is known.
+    pub lent_surge: Option<u32>,
 }
 
 impl Slot<'_> {
@@ -40,6 +44,25 @@ impl Slot<'_> {
         self.child.is_some_and(|child| !child.meta.is_terminating())
     }
 
+    /// As the planner sees it, with the groups at some positions counted as down.
+    pub fn as_child(&self, timing: Timing, is_down: impl Fn(usize) -> bool) -> roles::Child {
+        let mut seen = roles::Child::new(self.seen.revision, self.seen.role, self.seen.identity);
+        let Some(child) = self.child else { return seen };
+        seen.size = if child.meta.is_terminating() { 0 } else { child.spec.replicas.get() };
+        let waits = child.spec.group_replacement_policy != Some(ReplacementPolicy::Immediate);
+        let groups = (0..).zip(&self.groups).map(|(at, &group)| match is_down(at) {
+            true => Unit { health: group.health.min(Health::NotReady), ..group },
+            false => group,
+        });
+        seen.groups.extend(groups.filter(|group| waits || group.lifecycle == Lifecycle::Active));
+        seen.count_stand_ins(child.stand_ins.as_deref().unwrap_or_default());
+        // One unit takes the place of the groups that have no pod yet.
+        if self.groups.len() < seen.size as usize {
+            seen.groups.push(Unit::new(seen.revision, timing.health(None, child.no_room_since)));
+        }
+        seen
+    }
+
     pub fn live_groups(&self) -> u32 {
         self.count(|group| group.lifecycle == Lifecycle::Active)
     }
@@ -50,7 +73,7 @@ pub fn gather<'a>(
     pass: &Pass<'a>,
     revisions: &'a Revisions,
     children: &Children<'a>,
-    groups: &Groups,
+    groups: &Groups<'a>,
     timing: Timing,
 ) -> Vec<Vec<Slot<'a>>> {
     let children = BTreeMap::from_iter(children.iter().copied());
@@ -61,12 +84,24 @@ pub fn gather<'a>(
                 let name = ChildName::new(pass.workload.name(), slice, hash, &role.name);
                 let child = children.get(&name).copied();
                 let position = pass.spec.roles.iter().position(|wanted| wanted.name == role.name);
-                let mut seen =
+                let seen =
                     roles::Child::new(revision, position.unwrap_or(usize::MAX), identity(role));
+                let members = child.map(|child| groups.members(child)).unwrap_or_default();
                 let groups =
                     child.map(|child| groups.units(child, revision, timing)).unwrap_or_default();
-                child.inspect(|child| describe(child, &groups, timing, &mut seen));
-                slots.push(Slot { name, role, child, groups, size: seen.size, seen, usable: 0 });
+                let slot = Slot {
+                    name,
+                    role,
+                    child,
+                    groups,
+                    members,
+                    seen,
+                    size: 0,
+                    usable: 0,
+                    lent_surge: None,
+                };
+                let seen = slot.as_child(timing, |group| slot.has_a_grant(group));
+                slots.push(Slot { size: seen.size, seen, ..slot });
             }
         }
         slots
@@ -78,15 +113,5 @@ fn identity(role: &Role) -> Identity {
     match role.spec.identity() {
         leader_worker_set::Identity::Hash => Identity::Anonymous,
         _ => Identity::Ordinal,
-    }
-}
-
-fn describe(child: &Cached<Child>, groups: &[Unit], timing: Timing, seen: &mut roles::Child) {
-    seen.size = if child.meta.is_terminating() { 0 } else { child.spec.replicas.get() };
-    let waits = child.spec.group_replacement_policy != Some(ReplacementPolicy::Immediate);
-    seen.groups.extend(groups.iter().filter(|group| waits || group.lifecycle == Lifecycle::Active));
-    // One unit stands in for the groups that have no pod yet.
-    if groups.len() < seen.size as usize {
-        seen.groups.push(Unit::new(seen.revision, timing.health(None, child.no_room_since)));
     }
 }

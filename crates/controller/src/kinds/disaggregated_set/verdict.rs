@@ -29,6 +29,9 @@ pub fn verdict(
         None => slot.seen.revision == goal.target,
     };
     match (planned, first_holdup(pass, goal, slots)) {
+        (_, Some(holdup @ Holdup { reason: Reason::Draining | Reason::DrainBlocked, .. })) => {
+            holdup
+        }
         (roles::Verdict::Progressing, _) => progressing("scaling the roles"),
         (roles::Verdict::Done, _) if !slots.iter().any(is_behind) => Holdup::new(
             Verdict::Done,
@@ -71,7 +74,8 @@ fn remedy(pass: &Pass, goal: &roles::Goal, memory: &RolesMemory) -> String {
 /// The cause that others follow from: a failure before a lack of room, and the target's first.
 fn first_holdup(pass: &Pass, goal: &roles::Goal, slots: &[Slot]) -> Option<Holdup> {
     let is_unsettled = |slot: &&Slot| {
-        (slot.count(Unit::is_serving), slot.groups.len()) != (slot.size, slot.size as usize)
+        slot.is_draining()
+            || (slot.count(Unit::is_serving), slot.groups.len()) != (slot.size, slot.size as usize)
     };
     let held = slots
         .iter()
@@ -80,7 +84,14 @@ fn first_holdup(pass: &Pass, goal: &roles::Goal, slots: &[Slot]) -> Option<Holdu
     let (slot, Holdup { verdict, reason, message }) = held.min_by_key(|(slot, holdup)| {
         let is_routine = matches!(holdup.reason, Reason::NotReady | Reason::Terminating);
         let is_old = slot.seen.revision != goal.target;
-        (holdup.verdict != Verdict::Blocked, is_routine, is_old, !holdup.reason.is_failure())
+        let is_a_drain = holdup.reason == Reason::Draining;
+        (
+            holdup.verdict != Verdict::Blocked,
+            !is_a_drain,
+            is_routine,
+            is_old,
+            !holdup.reason.is_failure(),
+        )
     })?;
     let slice = match pass.spec.slices.get() {
         1 => String::new(),

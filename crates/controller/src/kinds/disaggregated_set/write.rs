@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
 use tidegate_api::{
-    Count, disaggregated_set::keys, json::entry, reason::Reason, united_deployment::ChildKind,
+    Count, disaggregated_set::keys, eviction::LENT_SURGE, json::entry, reason::Reason,
+    united_deployment::ChildKind,
 };
 use tidegate_planner::roles::Goal;
 
@@ -100,6 +101,10 @@ fn update(goal: &Goal, slot: &Slot, child: &Cached<Child>) -> Option<Step> {
         if controls::has_no_budget(ChildKind::LeaderWorkerSet, &budgets, slot.size) {
             controls::set_max_unavailable(ChildKind::LeaderWorkerSet, &mut patch["spec"], 1);
         }
+    }
+    if child.lent_surge() != slot.lent_surge {
+        patch["metadata"]["annotations"][LENT_SURGE] =
+            json!(slot.lent_surge.map(|it| it.to_string()));
     }
     if slot.seen.revision == goal.target {
         let (replicas, policy) =

@@ -124,7 +124,8 @@ impl<'a> Claims<'a> {
     pub fn to_delete(&self, removed: &BTreeSet<u32>, created: &IndexSet) -> IndexSet {
         let (spec, status) = (self.set.pass.spec, self.set.pass.status);
         // A surge group may have found claims that an earlier scale-in retained.
-        let began = status.rollout.start_time.as_ref();
+        let drain = status.memory.rollout.drain.as_ref().map(|drain| &drain.start_time);
+        let began = status.rollout.start_time.as_ref().or(drain);
         let earlier = self.of_members.iter().filter(|claim| {
             let was_restored = claim.meta.created <= self.set.pass.workload.created;
             was_restored || began.is_none_or(|at| claim.meta.created < at.0)

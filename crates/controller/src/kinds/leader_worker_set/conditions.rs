@@ -117,14 +117,17 @@ fn wanted(set: &Set, groups: &[Group], was_updating: bool, is_overdue: bool) -> 
     [progressing, updating, available, degraded]
 }
 
-/// Ordinal groups above the replicas do not count. Every hash group does, as in a Deployment.
+/// Ordinal groups above the replicas do not count. Every hash group but a stand-in does.
 fn state(set: &Set, groups: &[Group]) -> State {
     let spec = set.pass.spec;
     let partition = spec.rollout_strategy.rolling_update_configuration.partition.get();
+    let drain = set.pass.status.memory.rollout.drain.as_ref();
+    let is_stand_in =
+        |group: &Group| drain.is_some_and(|it| it.stand_ins.contains(&group.id().to_string()));
     let counts = |group: &&Group| match group.name.index() {
         _ if group.members.is_empty() => false,
         Some(index) => index < spec.replicas.get(),
-        None => !group.is_leaving(),
+        None => !group.is_leaving() && !is_stand_in(group),
     };
     let wanted = || groups.iter().filter(counts);
     let is_whole = Count::new(wanted().count()) == spec.replicas;

@@ -23,7 +23,6 @@ use super::{
     volcano,
 };
 use crate::model::{
-    capacity::Capacity,
     event::Event,
     failure::RETRY,
     history::{History, StableRevision},
@@ -31,6 +30,7 @@ use crate::model::{
     planning::{Planned, Planning, await_restore},
     pod::Trouble,
     rollout::{Description, Timing, overrule},
+    step::add_unless_written,
 };
 
 pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<FullStatus> {
@@ -59,6 +59,7 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<Full
     let pods = groups.iter().enumerate().flat_map(|(unit, group)| group.unit_pods(unit, set));
     let mut planned = Planning {
         workload: pass.workload,
+        options: pass.options,
         history: &set.history,
         timing: &timing,
         status: &pass.status.rollout,
@@ -67,6 +68,7 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<Full
         single_node_claims: &objects.single_node_claims,
         is_regrouping: pass.status.memory.regrouping.iter().any(|now| !regroup::is_over(now)),
         needs_only_a_patch: &|hash| update::needs_only_a_patch(set, hash),
+        particulars: &|unit| groups[unit].particulars(set),
     }
     .plan(&goal, &mut units);
     hashed::await_predecessors(&goal, &groups, &mut planned.plan);
@@ -90,10 +92,14 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<Full
             != planned.memory.unavailable_given_back;
     memory.regrouping =
         moves.regrouping.clone().filter(|last| !(wants_other_groups && regroup::is_over(last)));
+    let capacity = Some(planned.capacity(&goal, &units, &set.history));
+    let new_groups = moves.created_on(set).into_iter().map(|(id, hash)| (id.to_string(), hash));
     memory.rollout = planned.memory;
+    memory.rollout.drain = planned.evictions.remember(new_groups);
 
     let mut steps = moves.steps(set);
     steps.extend(takeover::remove_finalizers(set));
+    add_unless_written(&mut steps, planned.evictions.steps);
     steps.extend(kueue::keep_stateful_set(set, &groups));
     steps.extend(owned::keep_companion(set, &groups));
     steps.extend(owned::keep_shared_service(set, &groups));
@@ -104,8 +110,8 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<Full
         status.rollout.stable_revision.as_deref() == Some(hash)
             || groups.iter().any(|group| group.revision == hash)
             || objects.pods.iter().any(|pod| pod.revision == hash)
+            || memory.rollout.evicted_revisions().any(|evicted| evicted == hash)
     }));
-    let capacity = Some(Capacity::of(&goal, &units, &planned.plan, &set.history));
     Decision { status: FullStatus { public: status, memory }, steps, events, capacity }
 }
 
@@ -142,6 +148,7 @@ fn history<'a>(
     let in_use = running.chain(awaited).chain(failed.map(|restart| restart.revision.as_str()));
     let in_use =
         in_use.chain(status.memory.restart_counts.iter().map(|count| count.revision.as_str()));
+    let in_use = in_use.chain(status.memory.rollout.evicted_revisions());
     let stable = StableRevision {
         status: &status.rollout,
         is_observed: status.observed_generation == pass.workload.generation,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tidegate_api::{
+    eviction,
     json::entry,
     leader_worker_set::{StartupPolicy, TerminationPolicy, keys},
     reason::Reason,
@@ -144,6 +145,9 @@ fn create(
     let mark = &mut pod["metadata"]["annotations"];
     if set.pass.options.safe_to_evict && mark.get(SAFE_TO_EVICT).is_none() {
         mark[SAFE_TO_EVICT] = "true".into();
+    }
+    if !slot.is_hashed() && set.is_in_a_drain(slot.group.id()) {
+        mark[eviction::SUCCESSOR] = "true".into();
     }
     if set.pass.options.gang_scheduler.is_some() {
         volcano::enrol(set, slot, leader, &mut pod);

@@ -96,6 +96,14 @@ struct Set<'a> {
     changes: Changes<'a>,
 }
 
+impl Set<'_> {
+    /// Whether the group with this id is evicted, succeeds one that was, or stands in for one.
+    fn is_in_a_drain(&self, id: u32) -> bool {
+        let drain = self.pass.status.memory.rollout.drain.as_ref();
+        drain.is_some_and(|drain| drain.involves(&id.to_string()))
+    }
+}
+
 impl Reconciler for LeaderWorkerSets {
     type Spec = FullSpec;
     type Status = FullStatus;

@@ -17,7 +17,7 @@ use super::{
 use crate::model::{
     failure::Failure,
     history::UNKNOWN_REVISION,
-    planning::UnitPod,
+    planning::{Particulars, UnitPod},
     pod::Trouble,
     rollout::{Description, Timing},
 };
@@ -100,6 +100,12 @@ impl<'a> Group<'a> {
             update: update::method(set, self),
             ..Unit::new(revision, health)
         }
+    }
+
+    /// Claims belong to an index, so a stand-in has its own.
+    pub fn particulars(&self, set: &Set<'a>) -> Particulars {
+        let is_failing = self.describe(set).trouble.is_some_and(|it| it.reason.is_failure());
+        Particulars { id: self.id().to_string(), has_claims: false, is_failing }
     }
 
     /// A delete may be lost or refused, so it keeps its place until each has been made.

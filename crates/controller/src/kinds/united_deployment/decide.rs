@@ -5,7 +5,7 @@ use tidegate_api::{FieldError, reason::Reason, united_deployment::UnitedDeployme
 use super::{
     Objects, UnitedDeployments,
     capacity::capacity,
-    desired,
+    desired, drain,
     occupancy::Occupancy,
     patch_history,
     plan::{self, SubsetPlan},
@@ -16,6 +16,7 @@ use crate::model::{
     failure::RETRY,
     object::named,
     pass::{Decision, Pass},
+    step::{Step, add_unless_written},
 };
 
 pub fn decide(
@@ -56,9 +57,14 @@ fn try_decide(
     let writable = subsets().filter(|planned| !awaits_its_name(planned, objects));
     let mut steps =
         Vec::from_iter(writable.filter_map(|planned| write::write_child(pass, planned)));
-    let rollout = verdict::verdict(pass, &plan, !steps.is_empty());
+    let is_new = |step: &Step| !pass.failures.has(step.write.resource, &step.write.name);
+    let is_settled = !steps.iter().any(is_new)
+        && states.iter().filter_map(|state| state.child).all(|child| child.is_observed);
+    let (grants, holdup) = drain::decide(pass, &plan, is_settled);
+    let rollout = verdict::verdict(pass, &plan, !steps.is_empty(), holdup);
     steps.extend(subsets().flat_map(write::unblock_stateful_set));
     steps.extend(states.iter().flat_map(room::label_pods));
+    add_unless_written(&mut steps, grants);
 
     let revision = revision_name(pass.workload.name(), &history.target().hash);
     let status = status::status(pass, &plan, &history, revision, rollout);

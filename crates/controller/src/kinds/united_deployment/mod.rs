@@ -8,6 +8,7 @@ mod capacity;
 mod child;
 mod decide;
 mod desired;
+mod drain;
 mod exposure;
 mod occupancy;
 mod patch_history;

@@ -32,6 +32,8 @@ pub struct Plan<'a> {
     /// The subset whose turn it is, under a common budget.
     pub rolling: Option<&'a str>,
     pub budget: Option<u32>,
+    /// The replicas that the budget is measured from.
+    pub total: u32,
 }
 
 impl Plan<'_> {
@@ -68,7 +70,7 @@ pub fn plan<'a>(
         turn: step.turn,
     });
     let rolling = step.rolling.map(|position| states[position].subset_name);
-    Plan { subsets: subsets.collect(), rolling, budget: step.budget }
+    Plan { subsets: subsets.collect(), rolling, budget: step.budget, total: step.total }
 }
 
 fn child<'a>(
@@ -86,7 +88,7 @@ fn child<'a>(
     let spec =
         state.child.map(|child| &child.spec).or(state.wanted.as_ref().map(|it| &it.child.spec));
     let identity = pacing::identity(state.kind, spec.unwrap_or(&Value::Null));
-    let units = state.units.iter().map(|replica| unit(state, replica)).collect();
+    let units = state.units.iter().map(|replica| unit(pass, state, replica)).collect();
     let mut child = subsets::Child::new(rules, identity, state.replicas(), units);
     (child.change, child.exposure) = (state.change, exposure);
     // Without a status, a move may be under way.
@@ -101,9 +103,12 @@ fn child<'a>(
     child
 }
 
-fn unit(state: &SubsetState, replica: &Replica) -> ChildUnit {
+fn unit(pass: &Pass<UnitedDeployments>, state: &SubsetState, replica: &Replica) -> ChildUnit {
+    // One that its child would let a drain take is down already, so a rollout leaves it the budget.
+    let mut notes = replica.pods.iter().filter_map(|pod| pod.state.eviction.as_deref());
+    let is_spared = pass.options.drains && notes.any(|notes| notes.grant.is_some());
     let health = match replica.no_room_since() {
-        _ if replica.is_serving() => Health::Ready,
+        _ if replica.is_serving() && !is_spared => Health::Ready,
         Some(_) => Health::NoRoom,
         None => Health::NotReady,
     };

@@ -20,10 +20,15 @@ use crate::{
     },
 };
 
-pub fn verdict(pass: &Pass<UnitedDeployments>, plan: &Plan, is_writing: bool) -> RolloutStatus {
+pub fn verdict(
+    pass: &Pass<UnitedDeployments>,
+    plan: &Plan,
+    is_writing: bool,
+    drain: Option<Holdup>,
+) -> RolloutStatus {
     let Holdup { verdict, reason, message } = if is_writing {
         Holdup::new(Verdict::Progressing, Reason::Progressing, "updating the subsets")
-    } else if let Some(holdup) = first_holdup(pass, plan) {
+    } else if let Some(holdup) = drain.or_else(|| first_holdup(pass, plan)) {
         holdup
     } else if let Some(message) = total_not_met(pass, plan) {
         Holdup::new(Verdict::Blocked, Reason::TotalNotMet, message)
@@ -80,8 +85,11 @@ fn holdup(pass: &Pass<UnitedDeployments>, planned: &SubsetPlan) -> Option<Holdup
     }
     let is_held_back = !matches!(planned.turn, Turn::Go(_)) || planned.size != planned.target;
     // The pause that it reports may be ours.
-    let is_its_own =
-        |holdup: &&Holdup| planned.turn != Turn::Pause || holdup.verdict == Verdict::Blocked;
+    let is_its_own = |holdup: &&Holdup| {
+        planned.turn != Turn::Pause
+            || holdup.verdict == Verdict::Blocked
+            || holdup.reason == Reason::Draining
+    };
     let reported = child.holdup.as_ref().filter(is_its_own);
     if let Some(Holdup { verdict, reason, message }) = reported {
         Some(Holdup::new(*verdict, *reason, message))

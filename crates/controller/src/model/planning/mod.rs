@@ -1,8 +1,10 @@
 //! One call of the planner, for either kind that owns pods.
 //!
 //! The planner sees only units. This adds what their pods tell: which revision is [`stable`] when
-//! the status does not say, and whether giving up old units could make [`room`].
+//! the status does not say, whether giving up old units could make [`room`], and which of them a
+//! [`drain`] is to evict.
 
+mod drain;
 mod room;
 mod stable;
 mod volumes;
@@ -15,16 +17,21 @@ use tidegate_api::{
     reason::Reason,
     status::{RolloutStatus, Verdict},
 };
-use tidegate_planner::{self as planner, Action, Goal, Lifecycle, MinReady, Plan, Unit};
+use tidegate_planner::{
+    self as planner, Action, Goal, Lifecycle, MinReady, Plan, Unit, drain::Eviction,
+};
 
-use self::{room::Room, stable::Stable};
+use self::{drain::Evictions, room::Room, stable::Stable};
 pub use self::{
+    drain::Particulars,
     stable::{await_restore, is_being_restored},
     volumes::{SingleNodeClaims, single_node_claims},
 };
 use crate::model::{
+    capacity::Capacity,
     history::{Content, History},
     object::Meta,
+    options::Options,
     pod::{PodState, Trouble},
     rollout::{self, Description, Timing, overrule},
     workload::WorkloadMeta,
@@ -44,6 +51,7 @@ pub struct UnitPod<'a> {
 
 pub struct Planning<'a, C> {
     pub workload: &'a WorkloadMeta,
+    pub options: &'a Options,
     pub history: &'a History<'a, C>,
     pub timing: &'a Timing<'a>,
     pub status: &'a RolloutStatus,
@@ -54,6 +62,8 @@ pub struct Planning<'a, C> {
     pub is_regrouping: bool,
     /// Whether a pod of the revision with this hash gets to the target by a patch of its metadata.
     pub needs_only_a_patch: &'a dyn Fn(&str) -> bool,
+    /// Of the unit at this position. It is asked only during a drain.
+    pub particulars: &'a dyn Fn(usize) -> Particulars,
 }
 
 pub struct Planned {
@@ -61,6 +71,7 @@ pub struct Planned {
     pub memory: RolloutMemory,
     /// The units that were made from the target before a restore showed that it is not stable.
     pub made_too_early: BTreeSet<usize>,
+    pub evictions: Evictions,
     room: Room,
     awaits_stable: bool,
     unreadable: Option<Trouble>,
@@ -78,11 +89,22 @@ impl<C: Content> Planning<'_, C> {
             self.pods.iter().find_map(|pod| pod.state.trouble_of(Reason::UnreadableStatus));
         let goal = &Goal { paused: goal.paused || awaits_stable || unreadable.is_some(), ..*goal };
         let needs_only_a_patch = |id| (self.needs_only_a_patch)(self.history.hash(id));
-        let goal = &without_needless_surge(goal, stable.memory.stable, units, needs_only_a_patch);
+        let goal = &match self.is_draining() {
+            true => self.with_lent_surge(goal),
+            false => without_needless_surge(goal, stable.memory.stable, units, needs_only_a_patch),
+        };
 
         let room = Room::judge(self, goal, &stable.memory, units);
-        let (mut plan, give_back) =
-            planner::plan_with(goal, &stable.memory, room::give_back(self), units);
+        let mut evictions = Evictions::observe(self, goal, units, &room);
+        let step = planner::drain::step(
+            goal,
+            &stable.memory,
+            room::give_back(self),
+            units,
+            &evictions.drain,
+        );
+        evictions.follow(self, units, &step);
+        let planner::drain::Step { mut plan, give_back, .. } = step;
         plan.verdict = room.verdict(&plan);
         self.fit_creates(&mut plan.actions, goal, units);
 
@@ -93,6 +115,7 @@ impl<C: Content> Planning<'_, C> {
             plan,
             memory,
             made_too_early,
+            evictions,
             room,
             awaits_stable,
             unreadable: unreadable.cloned(),
@@ -140,16 +163,31 @@ pub fn without_needless_surge(
 }
 
 impl Planned {
+    pub fn capacity<C: Content>(
+        &self,
+        goal: &Goal,
+        units: &[Unit],
+        history: &History<C>,
+    ) -> Capacity {
+        let count = |eviction| Count::new(self.evictions.count(units, eviction)).get();
+        Capacity {
+            evictions: [count(Eviction::Asked), count(Eviction::Granted)],
+            ..Capacity::of(goal, units, &self.evictions.stand_ins(), &self.plan, history)
+        }
+    }
+
     /// The verdict and the planner's memory, for a status.
     pub fn report<C: Content>(
         &self,
         history: &History<C>,
         describe: impl Fn(usize) -> Option<Description>,
     ) -> RolloutStatus {
-        let mut report = rollout::report(&self.plan, history, |unit| {
+        let describe = |unit| {
             let own = describe(unit)?;
             Some(Description { trouble: self.room.trouble(unit).or(own.trouble), ..own })
-        });
+        };
+        let mut report = rollout::report(&self.plan, history, describe);
+        self.evictions.overrule(&mut report, describe);
         if let Some(Trouble { reason, text }) = &self.unreadable {
             let message =
                 format!("{text}; no pod is replaced until tidegate is upgraded or it is gone");

@@ -27,6 +27,8 @@ pub(super) struct Room {
     /// The units that have waited for long enough, and that no old unit can make room for.
     blocked: BTreeMap<usize, Remedy>,
     awaited_volumes: BTreeMap<usize, Trouble>,
+    /// The units that have had no room for the whole wait, whatever could be done about it.
+    overdue: BTreeSet<usize>,
 }
 
 impl Room {
@@ -45,6 +47,8 @@ impl Room {
             units[wait.pod.unit].health = units[wait.pod.unit].health.min(health);
             room.awaited_volumes.insert(wait.pod.unit, wait.trouble());
         }
+        room.overdue =
+            (0..units.len()).filter(|&at| units[at].health == Health::NoRoomOverdue).collect();
         let is_overdue =
             |unit: &Unit| (unit.revision, unit.health) == (goal.target, Health::NoRoomOverdue);
         if !units.iter().any(is_overdue) {
@@ -86,6 +90,10 @@ impl Room {
             }
             verdict => verdict,
         }
+    }
+
+    pub fn has_waited(&self, unit: usize) -> bool {
+        self.overdue.contains(&unit)
     }
 
     /// What the unit's own pods do not tell.

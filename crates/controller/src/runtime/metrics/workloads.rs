@@ -117,6 +117,7 @@ struct Families {
     updated: GaugeVec,
     floor: GaugeVec,
     surge: GaugeVec,
+    evictions: GaugeVec,
     rollout_start: GaugeVec,
     last_rollout: GaugeVec,
     group_restarts: IntCounterVec,
@@ -149,6 +150,11 @@ impl Families {
             updated: gauge("updated_units", "The units that serve on the revision wanted.")?,
             floor: gauge("floor_units", "No unit is taken down if fewer would serve.")?,
             surge: gauge("surge_units", "The units above the replicas wanted.")?,
+            evictions: by(
+                "evicting_units",
+                "The serving units that are to be evicted.",
+                &["state"],
+            )?,
             rollout_start: gauge(
                 "rollout_start_timestamp_seconds",
                 "When the rollout under way began.",
@@ -164,7 +170,7 @@ impl Families {
         })
     }
 
-    fn all(&self) -> [&dyn Collector; 13] {
+    fn all(&self) -> [&dyn Collector; 14] {
         [
             &self.verdict,
             &self.reason,
@@ -176,6 +182,7 @@ impl Families {
             &self.updated,
             &self.floor,
             &self.surge,
+            &self.evictions,
             &self.rollout_start,
             &self.last_rollout,
             &self.group_restarts,
@@ -211,6 +218,9 @@ impl Families {
         set(&self.kept, &[], Some(capacity.kept.into()));
         set(&self.surge, &[], Some(capacity.surge().into()));
         set(&self.floor, &[], capacity.floor.map(f64::from));
+        for (state, count) in ["waiting", "granted"].into_iter().zip(capacity.evictions) {
+            set(&self.evictions, &[state], (count > 0).then_some(count.into()));
+        }
         for ((revision, state), &count) in &capacity.units {
             set(&self.units, &[revision, state.label()], Some(count.into()));
         }

@@ -16,7 +16,9 @@ pub struct Budgets {
 #[derive(Clone, Copy, Default)]
 struct Counts {
     replicas: u32,
+    /// Without those that have a grant.
     serving: u32,
+    granted: u32,
 }
 
 impl Budgets {
@@ -30,8 +32,16 @@ impl Budgets {
             let counts = now.entry(replica.first().workload.clone()).or_default();
             counts.replicas += 1;
             counts.serving += u32::from(replica.serves_for_good());
+            counts.granted += u32::from(replica.has_a_grant());
         }
         let before = std::mem::replace(&mut self.before, now);
+        let serving = |all: &BTreeMap<_, Counts>| all.values().map(|it| it.serving).sum::<u32>();
+        // The webhook lets an eviction pass if it may not note it, or if no one looks after the pod.
+        let is_hindered = store.webhook.is_some()
+            || store.objects("Pod").any(|pod| pod.metadata().owner_references.is_none());
+        if actor == Actor::Evictor && serving(&self.before) < serving(&before) && !is_hindered {
+            return Err("a serving replica was evicted without a grant".into());
+        }
         if actor != Actor::Operator {
             return Ok(());
         }
@@ -46,7 +56,12 @@ impl Budgets {
                     now.replicas
                 ));
             }
-            let floor = self.floor(workload);
+            // A CloneSet's pods have claims here, so they get no stand-in.
+            let floor = match now.granted > before.granted && workload["kind"] == "CloneSet" {
+                true => count(&workload["spec"]["replicas"])
+                    .saturating_sub(self.setup.unavailable.max(1)),
+                false => self.floor(workload),
+            };
             if now.serving < before.serving && now.serving < floor {
                 return Err(format!("{} of {name} serve; its floor is {floor}", now.serving));
             }

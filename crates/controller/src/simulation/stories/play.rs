@@ -1,9 +1,11 @@
 //! Plays one story, and checks what must hold once it is over.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
 use serde_json::Value;
-use tidegate_api::{kinds, reason::Reason, status::Verdict, template::items};
+use tidegate_api::{
+    eviction::REQUEST, json::text, kinds, reason::Reason, status::Verdict, template::items,
+};
 
 use super::{
     Fault,
@@ -21,7 +23,8 @@ use crate::{
 
 /// Longer than any wait after which the operator acts by itself.
 const QUIET_SECONDS: u32 = 130;
-const MOST_QUIET_SPELLS: u32 = 15;
+/// Together they outlast a request for an eviction that is not repeated.
+const MOST_QUIET_SPELLS: u32 = 40;
 const AMPLE_GPUS: u64 = 1000;
 
 /// The error is a trace, whose last line is the fault.
@@ -136,8 +139,13 @@ impl Player {
                     _ = cluster.store.create(copy);
                 }
             }
-            Event::Evict(position) => {
+            Event::LosePod(position) => {
                 nth(cluster, "Pod", position).inspect(|pod| cluster.store.delete("Pod", pod));
+            }
+            Event::Drain(node, patience) => {
+                cluster.evictor.gives_up =
+                    Some(cluster.store.now + Duration::from_secs(patience.into()));
+                cluster.drain(node);
             }
             Event::DeleteRevision(position) => {
                 nth(cluster, REVISION, position).inspect(|it| cluster.store.delete(REVISION, it));
@@ -162,15 +170,18 @@ impl Player {
             }
             Event::Operator(mishap, writes) => cluster.mishap = Some((writes, mishap)),
             Event::Mend => {
-                (cluster.store.webhook, cluster.nodes.gpus) = (None, vec![AMPLE_GPUS; 2])
+                (cluster.store.webhook, cluster.nodes.gpus) = (None, vec![AMPLE_GPUS; 2]);
+                cluster.nodes.cordoned.clear();
             }
         }
         let (surge, all) = (surge * subject.parts(), self.replicas());
         self.called_for += match event {
             Event::Scale(_) => all.abs_diff(before) + surge,
             // It may have been the last of its role, and the whole revision goes with it.
-            Event::Evict(_) if subject.has_roles() => all + surge,
-            Event::Evict(_) => 1,
+            Event::LosePod(_) if subject.has_roles() => all + surge,
+            Event::LosePod(_) => 1,
+            // A stand-in and a successor for each, and the surge that they displace.
+            Event::Drain(..) => 2 * (all + surge) + surge,
             // A role's retention policy is part of its revision.
             Event::WhenScaled(_) if subject.has_roles() => all + surge,
             Event::WhenScaled(_) | Event::CopyClaim(_) | Event::Operator(..) => 0,
@@ -205,7 +216,15 @@ impl Player {
                 return Ok(false);
             }
             let version = self.cluster.store.version();
-            if self.cluster.run(QUIET_SECONDS).store.version() == version {
+            let store = &self.cluster.run(QUIET_SECONDS).store;
+            let is_asked = |pod: &Value| {
+                text(&pod["metadata"]["annotations"][REQUEST])
+                    .contains(text(&pod["metadata"]["uid"]))
+            };
+            // A request stays on its pod for as long as patches are refused.
+            if store.version() == version
+                && (store.webhook.is_some() || !store.all("Pod").any(is_asked))
+            {
                 return self.look("at rest").map(|()| true);
             }
         }
@@ -232,10 +251,12 @@ impl Player {
         let may_cost = self.setup.surge == 0
             // The stable revision may be gone, or a bad one may have been promoted at zero.
             || self.has_had(|e| matches!(e, Event::DeleteRevision(_) | Event::FillCluster(_)))
+            || (0..2).all(|node| self.has_had(|e| matches!(e, Event::Drain(drained, _) if *drained == node)))
             || self.has_had(|e| matches!(e, Event::Scale(count) if *count < self.setup.subject.parts()))
             || self.setup.replicas < self.setup.subject.parts();
-        let is_hindered =
-            self.cluster.store.webhook.is_some() || self.cluster.nodes.gpus[0] < AMPLE_GPUS;
+        let is_hindered = self.cluster.store.webhook.is_some()
+            || self.cluster.nodes.gpus[0] < AMPLE_GPUS
+            || self.cluster.nodes.cordoned.len() > 1;
         let serving = self.cluster.census().serving();
         if serving < self.replicas() as usize
             && !is_hindered

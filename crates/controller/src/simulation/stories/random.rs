@@ -58,8 +58,8 @@ fn fault(dice: &mut Rng) -> Event {
     use Backup::{InVelerosOrder, WithPodsLast, WithoutPods};
     use Mishap::{Crash, LostReply, LostRequest};
     use Refused::{Creates, Deletes, NewImages, Patches};
-    match dice.u8(..12) {
-        0..3 => Event::Evict(dice.usize(..10)),
+    match dice.u8(..15) {
+        0..3 => Event::LosePod(dice.usize(..10)),
         3 => Event::DeleteRevision(dice.usize(..10)),
         4 => Event::LoseStatus,
         5 => {
@@ -68,6 +68,7 @@ fn fault(dice: &mut Rng) -> Event {
         }
         6 | 7 => Event::Refuse(pick(dice, [NewImages, Patches, Deletes, Creates])),
         8 => Event::FillCluster(dice.u64(..3)),
+        9..12 => Event::Drain(dice.usize(..2), pick(dice, [3, 60, 300])),
         _ => Event::Operator(pick(dice, [Crash, LostReply, LostRequest]), dice.u32(..6)),
     }
 }

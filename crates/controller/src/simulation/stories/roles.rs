@@ -1,11 +1,11 @@
 //! Property 3 for a DisaggregatedSet: each role's floor and ceiling hold in each slice.
 //!
-//! A group counts as lost from the moment when its child is told to shed it.
+//! A group counts as lost from the moment when its child is told to shed it, or its eviction is granted.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tidegate_api::{disaggregated_set::keys, json::text};
+use tidegate_api::{disaggregated_set::keys, json::text, template::items};
 
 use super::{Fault, budgets::count, story::Setup};
 use crate::simulation::{
@@ -73,7 +73,11 @@ fn counts(store: &Store, census: &Census) -> BTreeMap<[String; 2], Counts> {
         let is_own = |group: &Replica| group.first().workload == name(child);
         let is_kept = |group: &Replica| {
             let index = group.first().replica.rsplit('-').next().and_then(|it| it.parse().ok());
-            child["spec"]["groupIdentity"] == "Hash" || index.is_some_and(|index: u32| index < size)
+            let stand_ins = items(&child["status"]["memory"]["drain"]["standIns"]);
+            let is_wanted =
+                |index: u32| index < size || stand_ins.contains(&index.to_string().into());
+            (child["spec"]["groupIdentity"] == "Hash" || index.is_some_and(is_wanted))
+                && !group.has_a_grant()
         };
         let kept = census.count(|group| is_own(group) && group.is_ready() && is_kept(group));
         (child, size.max(census.count(is_own) as u32), size.min(kept as u32))

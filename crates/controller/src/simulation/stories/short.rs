@@ -3,7 +3,7 @@
 use super::story::{Backup, Event, Refused, Release, Retention, Setup, Story, Subject};
 use crate::simulation::cluster::Mishap;
 
-const EVENTS: [Event; 14] = [
+const EVENTS: [Event; 15] = [
     Event::Release(Release::V1),
     Event::Release(Release::TooLarge),
     Event::Restart,
@@ -11,7 +11,8 @@ const EVENTS: [Event; 14] = [
     Event::Scale(3),
     Event::Partition(1),
     Event::WhenScaled(Retention::Delete),
-    Event::Evict(0),
+    Event::LosePod(0),
+    Event::Drain(0, 60),
     Event::DeleteRevision(0),
     Event::LoseStatus,
     Event::Restore(Backup::InVelerosOrder, 2),

@@ -103,10 +103,12 @@ pub enum Event {
     WhenScaled(Retention),
     /// Of the claim at this position, with its labels and owners.
     CopyClaim(usize),
+    /// `kubectl drain` of the node with this number, which is given up after so many seconds.
+    Drain(usize, u32),
 
     // What goes wrong.
     /// The pod at this position.
-    Evict(usize),
+    LosePod(usize),
     DeleteRevision(usize),
     LoseStatus,
     /// The cluster is lost, and comes back from a backup with so many seconds between the kinds.
@@ -116,7 +118,7 @@ pub enum Event {
     FillCluster(u64),
     /// After so many writes.
     Operator(Mishap, u32),
-    /// Ends refusals, and adds nodes.
+    /// Ends refusals and cordons, and adds nodes.
     Mend,
 }
 
@@ -205,10 +207,13 @@ impl Event {
     }
 
     fn is_a_fault(self) -> bool {
-        use Event::{DeleteRevision, Evict, FillCluster, LoseStatus, Operator, Refuse, Restore};
+        use Event::{
+            DeleteRevision, Drain, FillCluster, LosePod, LoseStatus, Operator, Refuse, Restore,
+        };
         matches!(
             self,
-            Evict(_)
+            LosePod(_)
+                | Drain(..)
                 | DeleteRevision(_)
                 | LoseStatus
                 | Restore(..)

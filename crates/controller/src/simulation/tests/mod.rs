@@ -1,6 +1,7 @@
 //! Single cases: rollouts, and accidents that must cost neither data nor capacity.
 
 mod claims;
+mod drains;
 mod groups;
 mod hash_groups;
 mod history;

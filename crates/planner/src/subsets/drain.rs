@@ -1,0 +1,25 @@
+//! What a common budget leaves for the children's [drains](crate::drain).
+
+use super::sum;
+
+/// For each child, its size and how many of its units serve.
+#[derive(Clone, Debug)]
+pub struct Serving(Vec<(u32, u32)>);
+
+impl Serving {
+    /// From a size and a number serving, for each child.
+    #[must_use]
+    pub fn new(children: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        Self(children.into_iter().collect())
+    }
+
+    /// Counts one unit of the `child` as down, if a stand-in covers it or `floor` would be left
+    /// over all children. Surge in one makes up for no other.
+    pub fn spare(&mut self, child: usize, floor: u32) -> bool {
+        let in_service = sum(self.0.iter().map(|&(size, serving)| size.min(serving)));
+        let Some((size, serving)) = self.0.get_mut(child) else { return false };
+        let is_spare = *serving > *size || in_service > floor.into();
+        *serving = serving.saturating_sub(is_spare.into());
+        is_spare
+    }
+}
