@@ -2,7 +2,7 @@
 #
 # Change the image to localhost/app:missing. The old pod serves on, the new one waits in
 # ImagePullBackOff, and `kubectl describe lws llm` says that this holds the rollout. If the old pod
-# is evicted meanwhile, it comes back on the old image. A good image, or the old one again, then
+# is lost meanwhile, it comes back on the old image. A good image, or the old one again, then
 # completes the rollout.
 apiVersion: leaderworkerset.x-k8s.io/v1
 kind: LeaderWorkerSet

@@ -86,9 +86,9 @@ impl Stage {
         }
     }
 
-    /// Evicts a pod through the API, as `kubectl drain` does.
-    pub async fn evict(&self, pod: &str) -> Result<()> {
-        self.api::<Pod>().evict(pod, &Default::default()).await?;
+    /// Deletes a pod with no one's leave, as a preemption or a `NoExecute` taint does.
+    pub async fn preempt(&self, pod: &str) -> Result<()> {
+        self.api::<Pod>().delete(pod, &Default::default()).await?;
         Ok(())
     }
 

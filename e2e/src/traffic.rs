@@ -74,6 +74,9 @@ fn client_pod(name: &str, args: &[String]) -> serde_json::Value {
         "kind": "Pod",
         "metadata": { "name": name },
         "spec": {
+            // No drain reaches it there.
+            "nodeSelector": { "node-role.kubernetes.io/control-plane": "" },
+            "tolerations": [{ "operator": "Exists" }],
             "restartPolicy": "Never",
             "terminationGracePeriodSeconds": 1,
             "containers": [{ "name": "client", "image": image, "args": args }],

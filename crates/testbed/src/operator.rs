@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::sync::Mutex;
@@ -123,8 +123,21 @@ impl Operator {
     }
 
     fn proc_file(&self, name: &str) -> Result<String> {
-        let id = self.strings.lock().process.context("the operator is not running")?;
-        Ok(std::fs::read_to_string(format!("/proc/{}/{name}", id.as_raw_nonzero()))?)
+        Ok(std::fs::read_to_string(format!("/proc/{}/{name}", self.id()?.as_raw_nonzero()))?)
+    }
+
+    fn id(&self) -> Result<Pid> {
+        self.strings.lock().process.context("the operator is not running")
+    }
+
+    /// Ends it with no chance to hand over.
+    pub fn kill(&self) -> Result<()> {
+        Ok(kill_process(self.id()?, Signal::KILL)?)
+    }
+
+    /// Leaves it with its ports open, and answering nothing, until it is killed.
+    pub fn freeze(&self) -> Result<()> {
+        Ok(kill_process(self.id()?, Signal::STOP)?)
     }
 
     pub(crate) fn strings(&self) -> Arc<parking_lot::Mutex<Strings>> {

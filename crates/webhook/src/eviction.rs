@@ -22,11 +22,12 @@ use tidegate_api::{
     eviction::{self, Answer, Case},
     kinds::KindInfo,
 };
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 use tracing::warn;
 
 /// The API server waits 3 s, and then lets the eviction pass.
 const TIME_LIMIT: Duration = Duration::from_millis(2500);
+const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Evictions {
@@ -52,7 +53,7 @@ impl Evictions {
         let (reader, deadline) =
             (Reader { client: &self.client, namespace }, Instant::now() + TIME_LIMIT);
         // A pod that cannot be read may be anyone's.
-        let Ok(Ok(pod)) = timeout_at(deadline, reader.get(&pods(), name)).await else {
+        let Ok(Ok(pod)) = timeout_at(deadline, reader.pod(name)).await else {
             warn!(namespace, name, "an eviction passes, as its pod cannot be read");
             return Answer::Pass;
         };
@@ -82,9 +83,9 @@ impl Evictions {
         };
         match timeout_at(deadline, decide).await {
             Ok(Ok(answer)) => answer,
-            // Trying again would not help, and the drain would never end.
-            Ok(Err(kube::Error::Api(status))) if matches!(status.code, 400 | 403 | 404 | 422) => {
-                warn!(namespace, name, error = status.message, "an eviction passes unplanned");
+            // The drain would never end.
+            Ok(Err(error)) if is_final(&error) => {
+                warn!(namespace, name, %error, "an eviction passes unplanned");
                 Answer::Pass
             }
             Ok(Err(error)) => try_again(error.to_string()),
@@ -121,6 +122,11 @@ impl Evictions {
     }
 }
 
+/// Whether trying again would not help.
+fn is_final(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if matches!(status.code, 400..=404 | 422))
+}
+
 fn pods() -> ApiResource {
     ApiResource::erase::<Pod>(&())
 }
@@ -138,6 +144,16 @@ impl Reader<'_> {
     /// Null if there is no such object.
     async fn get(&self, resource: &ApiResource, name: &str) -> kube::Result<Value> {
         Ok(json!(self.api(resource).get_opt(name).await?))
+    }
+
+    /// It tries until it has an answer, as the eviction passes without one.
+    async fn pod(&self, name: &str) -> kube::Result<Value> {
+        loop {
+            match self.get(&pods(), name).await {
+                Err(error) if !is_final(&error) => sleep(RETRY_DELAY).await,
+                outcome => return outcome,
+            }
+        }
     }
 
     async fn pods_with(&self, labels: Selector) -> kube::Result<Vec<Value>> {

@@ -14,8 +14,8 @@ const CAUSE: [&str; 2] = ["localhost/app:missing", "ImagePullBackOff"];
 pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new(
-            "bad_release::an_evicted_pod_comes_back_on_the_old_image",
-            evicted_then_fixed,
+            "bad_release::a_preempted_pod_comes_back_on_the_old_image",
+            preempted_then_fixed,
         ),
         Scenario::new("bad_release::a_good_image_completes_the_rollout", fixed),
         Scenario::new("bad_release::the_old_image_completes_the_rollout", reverted),
@@ -38,17 +38,17 @@ async fn reverted(stage: &Stage) -> Result<()> {
     traffic.lost_nothing().await
 }
 
-pub async fn evicted_then_fixed(stage: &Stage) -> Result<()> {
+pub async fn preempted_then_fixed(stage: &Stage) -> Result<()> {
     let (mut llm, traffic) = held_by_a_missing_image(stage).await?;
     let before = llm.rests(Waiting, &[V1.serving(1), MISSING.unready(1)]).await?;
-    // No operator can hide the eviction of the only pod.
+    // No operator can hide the loss of the only pod.
     traffic.lost_nothing().await?;
 
-    stage.say("Evict the old pod: it comes back on the old image.").await;
+    stage.say("The old pod is preempted: it comes back on the old image.").await;
     llm.keep_within(Bounds::new(0, BOUNDS.ceiling));
-    stage.evict("llm-0").await?;
+    stage.preempt("llm-0").await?;
     let after = llm.rests(Waiting, &[V1.serving(1), MISSING.unready(1)]).await?;
-    ensure!(after.pods_on(V1) != before.pods_on(V1), "the old pod was not evicted");
+    ensure!(after.pods_on(V1) != before.pods_on(V1), "the old pod is still there");
     llm.pods
         .never_saw("group 0 on the bad image", |then| then.has("llm-0", |g| g.is_on(MISSING)))?;
     llm.keep_within(BOUNDS);

@@ -6,6 +6,7 @@ pub mod blue_green;
 mod certificates;
 pub(crate) mod checks;
 mod clones;
+pub mod drains;
 mod groups;
 mod harness;
 mod observability;
@@ -37,6 +38,7 @@ pub fn all() -> Vec<Scenario> {
         clones::scenarios(),
         spread::scenarios(),
         roles::scenarios(),
+        drains::scenarios(),
         sequences::scenarios(),
         plugin::scenarios(),
         transcripts::scenarios(),

@@ -66,6 +66,12 @@ pub fn parent_of(workload: &Value) -> Option<(&'static KindInfo, String)> {
     kinds::parent(&owners(workload))
 }
 
+/// See [`DRAIN_TIMEOUT_SECONDS`].
+pub fn timeout_of(workload: &Value) -> Option<Duration> {
+    let seconds = workload["metadata"]["annotations"][DRAIN_TIMEOUT_SECONDS].as_str()?;
+    Some(Duration::from_secs(seconds.trim().parse::<Count>().ok()?.get().into()))
+}
+
 fn owners(object: &Value) -> Vec<OwnerReference> {
     Vec::deserialize(&object["metadata"]["ownerReferences"]).unwrap_or_default()
 }
@@ -150,11 +156,7 @@ impl Case {
 
     /// The workload's own, or else its parent's.
     fn timeout(&self) -> Option<Duration> {
-        let of = |object: &Value| {
-            let seconds = object["metadata"]["annotations"][DRAIN_TIMEOUT_SECONDS].as_str()?;
-            Some(Duration::from_secs(seconds.trim().parse::<Count>().ok()?.get().into()))
-        };
-        of(&self.workload).or_else(|| of(&self.parent))
+        timeout_of(&self.workload).or_else(|| timeout_of(&self.parent))
     }
 
     fn is_meant_for_a_predecessor(&self) -> bool {

@@ -11,8 +11,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-pub use self::answer::{Answer, Case, group_selector, may_be_a_successor, parent_of, workload_of};
+pub use self::answer::{
+    Answer, Case, group_selector, may_be_a_successor, parent_of, timeout_of, workload_of,
+};
 use crate::json::text;
+
+/// Its name in the chart's ValidatingWebhookConfiguration.
+pub const WEBHOOK: &str = "evict.tidegate.dev";
 
 /// On a pod, by the webhook.
 pub const REQUEST: &str = "tidegate.dev/eviction-request";

@@ -60,14 +60,12 @@ impl Fleet {
         let count = |test: fn(&&Report) -> bool| items.iter().filter(test).count();
         let peaks = items.iter().map(Report::peak_requests);
         let peak_requests = peaks.fold(Resources::default(), |sum, more| sum.merge(more, Add::add));
-        let gpus = peak_requests.0.iter().filter(|(name, _)| is_a_gpu(name));
-        let gpus = gpus.filter_map(|(_, amount)| amount.to_string().parse::<u64>().ok());
         let summary = Summary {
             new: count(|item| !item.exists),
             changed: count(|item| item.is_changed()),
             unchanged: count(|item| item.exists && !item.is_changed()),
             removed: removals.len(),
-            peak_gpus: gpus.fold(0, u64::saturating_add),
+            peak_gpus: gpus(&peak_requests),
             peak_requests,
         };
         Self { items, removals, summary }
@@ -82,6 +80,11 @@ impl Fleet {
         });
         too_low.chain(removed).collect()
     }
+}
+
+pub fn gpus(requests: &Resources) -> u64 {
+    let gpus = requests.0.iter().filter(|(name, _)| is_a_gpu(name));
+    gpus.filter_map(|(_, amount)| amount.to_string().parse().ok()).fold(0, u64::saturating_add)
 }
 
 /// Whole devices, such as `nvidia.com/gpu` and `gpu.intel.com/i915`.

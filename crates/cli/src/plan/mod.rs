@@ -1,7 +1,8 @@
-//! `plan`: what applying manifests would do, by the operator's own planner.
+//! `plan`: what applying manifests, or draining nodes, would do, by the operator's own planner.
 
 mod applied;
 mod course;
+mod drain;
 mod fields;
 mod fleet;
 mod report;
@@ -18,6 +19,7 @@ use tidegate_controller::{
 
 pub use self::report::Report;
 use self::{
+    drain::Drain,
     fleet::{Fleet, Removal},
     report::Versions,
 };
@@ -28,20 +30,23 @@ use crate::{
     manifest::{Files, Manifest, NO_WORKLOAD},
     outcome::Outcome,
     output::{Format, say, warn},
-    workload::Target,
+    workload::{Target, is_name},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     files: Files,
+    /// Preview a drain of these nodes, in place of manifests
+    #[arg(long, value_name = "NODE", num_args = 1.., value_parser = node, conflicts_with_all = ["Files", "start", "replicas"])]
+    drain: Vec<String>,
     /// Start from these manifests, at rest, and use no cluster
     #[arg(long, value_name = "FILE", group = "start")]
     from: Vec<PathBuf>,
     /// The same, from a folder with a kustomization.yaml
     #[arg(long, value_name = "FOLDER", group = "start")]
     from_kustomize: Vec<PathBuf>,
-    /// Fail if an edit lets fewer replicas serve at any moment: a number, or a percentage
+    /// Fail if an edit or a drain lets fewer replicas serve at any moment: a number, or a percentage
     #[arg(long, value_name = "N", value_parser = amount)]
     fail_below: Option<Amount>,
     /// Fail if --from has a workload that the new manifests lack
@@ -65,6 +70,12 @@ fn scale(text: &str) -> Result<Scale> {
     let (workload, number) = text.rsplit_once('=').map_or((None, text), |(w, n)| (Some(w), n));
     let replicas = number.parse().map_err(anyhow::Error::msg)?;
     Ok(Scale { workload: workload.map(str::parse).transpose()?, replicas })
+}
+
+fn node(text: &str) -> Result<String> {
+    let name = text.strip_prefix("node/").unwrap_or(text);
+    ensure!(is_name(name), "it is not the name of a node");
+    Ok(name.into())
 }
 
 /// What follows if the live object `old` is edited into `new`.
@@ -100,6 +111,15 @@ struct Planner<'a> {
 }
 
 pub async fn run(args: &Args, connection: &Connection, format: Format) -> Result<Outcome> {
+    let mut options = Options::default();
+    options.surge_first_timeout =
+        args.surge_first_timeout_seconds.map(|s| Duration::from_secs(s.into()));
+    if !args.drain.is_empty() {
+        let drain = Drain::preview(&args.drain, connection, &options).await?;
+        format.print(&drain)?;
+        return Ok(fail_on(args.fail_below.map(|limit| drain.failures(limit)).unwrap_or_default()));
+    }
+
     let manifests = args.files.read()?;
     let (paths, kustomize) = (args.from.clone(), args.from_kustomize.clone());
     let from = Files { paths, kustomize, ..args.files };
@@ -118,9 +138,6 @@ pub async fn run(args: &Args, connection: &Connection, format: Format) -> Result
         Some(files) => Present::Files(files),
         None => Present::Cluster(Cluster::connect(connection).await?),
     };
-    let mut options = Options::default();
-    options.surge_first_timeout =
-        args.surge_first_timeout_seconds.map(|s| Duration::from_secs(s.into()));
 
     let mut planner = Planner { args, connection, present, options, warnings: BTreeSet::new() };
     let mut items = Vec::new();
@@ -130,9 +147,12 @@ pub async fn run(args: &Args, connection: &Connection, format: Format) -> Result
     planner.warnings.iter().for_each(warn);
     let fleet = Fleet::new(items, removals);
     format.print(&fleet)?;
-    let failures = fleet.failures(args.fail_below, args.fail_on_removal);
+    Ok(fail_on(fleet.failures(args.fail_below, args.fail_on_removal)))
+}
+
+fn fail_on(failures: Vec<String>) -> Outcome {
     failures.iter().for_each(say);
-    Ok(Outcome::failed_if(!failures.is_empty()))
+    Outcome::failed_if(!failures.is_empty())
 }
 
 impl Planner<'_> {

@@ -135,12 +135,7 @@ impl Report {
 
     /// A workload that is new or unchanged loses no capacity by being applied.
     pub fn falls_below(&self, limit: Amount) -> Option<String> {
-        let least = match limit {
-            Amount::Count(count) => count.into(),
-            Amount::Percent(share) => {
-                (u64::from(share) * u64::from(self.lasting_replicas)).div_ceil(100)
-            }
-        };
+        let least = least(limit, self.lasting_replicas);
         let later = self.afterwards.iter().map(|rest| (&rest.course, format!(" after {rest}")));
         let courses = [(&self.course, String::new())].into_iter().chain(later);
         let lows = courses.filter_map(|(course, when)| Some((course.worst()?, when)));
@@ -150,6 +145,14 @@ impl Report {
                 (placed(&self.workload, &self.namespace), plural(lowest, self.unit));
             format!("{name}: only {lowest} would serve{when}, and --fail-below is {limit}")
         })
+    }
+}
+
+/// What `--fail-below` comes to for so many replicas.
+pub fn least(limit: Amount, replicas: u32) -> u64 {
+    match limit {
+        Amount::Count(count) => count.into(),
+        Amount::Percent(share) => (u64::from(share) * u64::from(replicas)).div_ceil(100),
     }
 }
 

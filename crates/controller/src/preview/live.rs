@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidegate_api::{
     FieldError, LabelSelector, decode,
-    disaggregated_set::keys::ROLE,
+    disaggregated_set::keys::{ROLE, SLICE},
     kinds::KindInfo,
     leader_worker_set::keys::{GROUP_INDEX, NAME, SIZE, WORKER_INDEX},
     reason::Reason,
@@ -49,6 +49,10 @@ pub struct Replica {
     pub pods: Vec<Pod>,
     /// Of what its subset added to the template.
     pub(super) subset_hash: Option<String>,
+    /// Of a DisaggregatedSet.
+    pub(super) slice: u32,
+    /// Whether it is a CloneSet's pod with claims of its own.
+    pub(super) has_claims: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -125,6 +129,12 @@ pub fn replicas(kind: &KindInfo, workload: &Value, pods: &[Value]) -> Vec<Replic
     by_replica.values().filter_map(|pods| Replica::of(kind, source.kind, pods)).collect()
 }
 
+/// A claim from a template is named after its pod.
+fn has_own_claims(pod: &DynamicObject) -> bool {
+    let suffix = format!("-{}", pod.metadata.name.as_deref().unwrap_or_default());
+    PodState::read(pod).claims.iter().any(|claim| claim.ends_with(&suffix))
+}
+
 impl Replica {
     /// The leader comes first.
     fn of(kind: &KindInfo, maker: ChildKind, objects: &[DynamicObject]) -> Option<Self> {
@@ -147,6 +157,8 @@ impl Replica {
             state,
             has_gate: objects.iter().all(|pod| InPlaceState::read(pod).has_update_gate()),
             subset_hash: annotation(first, SUBSET_HASH).map(String::from),
+            slice: label(first, SLICE).and_then(|slice| slice.parse().ok()).unwrap_or(0),
+            has_claims: maker == ChildKind::CloneSet && objects.iter().any(has_own_claims),
             pods,
         })
     }

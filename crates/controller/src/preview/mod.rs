@@ -3,6 +3,7 @@
 //! A [`Workload`] is what a manifest asks for. [`Preview::of`] takes it from a [`Start`] to its
 //! end, in a world where every write works and takes no time.
 
+mod drain;
 mod live;
 mod native;
 mod roles;
@@ -12,6 +13,7 @@ mod waves;
 mod workload;
 
 pub use self::{
+    drain::{DrainOutcome, DrainPreview},
     live::{Pod, Replica, ReplicaState, pod_selector, replicas},
     start::{Live, Start},
     waves::{Outcome, RoleWaves, TooLarge, Wave},

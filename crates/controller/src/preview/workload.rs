@@ -115,17 +115,24 @@ impl Workload {
             one_slice.saturating_mul(self.slices())
         };
         let replicas = sum(|pods| pods.goal.replicas);
-        let common = self.children.as_ref().and_then(|children| children.budget);
-        let common = take_turns(replicas, common, None, &[]).budget;
         let own = match self.roles_goal(Revision(0)) {
             Some(goal) => goal.floor(self.slices()),
             None => sum(|pods| pods.goal.budget().floor),
         };
         Limits {
             replicas,
-            floor: own.max(common.map_or(0, |budget| replicas.saturating_sub(budget))),
+            floor: own.max(self.common_floor()),
             max_surge: sum(|pods| pods.goal.budget().surge),
         }
+    }
+
+    /// That of a budget over all subsets, or 0.
+    pub(super) fn common_floor(&self) -> u32 {
+        let replicas =
+            self.parts.iter().map(|part| part.pods.goal.replicas).fold(0, u32::saturating_add);
+        let common = self.children.as_ref().and_then(|children| children.budget);
+        let common = take_turns(replicas, common, None, &[]).budget;
+        common.map_or(0, |budget| replicas.saturating_sub(budget))
     }
 
     pub(super) fn slices(&self) -> u32 {

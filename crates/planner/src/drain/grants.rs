@@ -35,8 +35,8 @@ pub fn decide(workload: &mut Workload, covers: &Covers) {
             && (is_moving || has_a_slot && !state.is_stand_in);
         if left >= floor(workload, unit) && (is_free || !will_be_free) {
             workload.drain.states[unit].eviction = Eviction::Granted;
-            (workload.is_spent[unit], workload.is_granting) = (true, true);
-            (serving, is_moving) = (left, true);
+            workload.granted.insert(unit);
+            (serving, is_moving, workload.is_spent[unit]) = (left, true, true);
         }
     }
 }
@@ -68,10 +68,10 @@ pub fn floor(workload: &Workload, unit: usize) -> u32 {
 
 /// Whether a stand-in or a successor has been waited for in vain.
 fn is_stuck(workload: &Workload) -> bool {
-    // An outdated spare unit may hold a vacancy in the place of a successor.
-    let spare = workload.select(|unit, _| workload.is_spare(unit) && !unit.is_leaving());
+    // Any unit may be what keeps a successor from being created.
+    let live = workload.select(|unit, _| !unit.is_leaving());
     let successors = workload.drain.vacancies.iter().flat_map(|vacancy| {
-        workload.successor(vacancy).map_or_else(|| spare.clone(), |successor| vec![successor])
+        workload.successor(vacancy).map_or_else(|| live.clone(), |successor| vec![successor])
     });
     workload.stand_ins().into_iter().chain(successors).any(|at| workload.drain.states[at].is_stuck)
 }

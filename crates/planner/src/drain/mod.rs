@@ -25,7 +25,7 @@ pub use self::{
     explain::Wait,
     input::{Cover, Drain, Eviction, State, Vacancy},
 };
-use crate::{GiveBack, Goal, Memory, Plan, Unit, Verdict, census::Census, plan_with};
+use crate::{GiveBack, Goal, Memory, Plan, Unit, Verdict, census::Census, count, plan_with};
 
 /// The next step of a drain, and of any rollout beside it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +65,11 @@ pub fn step(
     let new_stand_ins = stand_ins.created.len();
     let own = stand_ins.created.into_iter().chain(stand_ins.displaced).chain(removals).collect();
     let (mut plan, give_back) = rollout::plan(&mut workload, &covers, own, memory, give_back);
+    // Those that it was shown as down are serving all the same.
+    if let Some(rollout) = &mut plan.memory.rollout {
+        let serving = count(units.iter().filter(|unit| unit.is_serving()));
+        rollout.most_served = rollout.most_served.max(serving.min(goal.replicas));
+    }
     plan.verdict = match plan.actions.as_slice() {
         [] => crate::explain::idle(&Census::take(goal, &plan.memory, units)),
         _ => Verdict::Progressing,

@@ -70,7 +70,7 @@ fn show(workload: &Workload, covers: &Covers, at: usize) -> Unit {
         && workload.serves(at);
     if state.is_stand_in && !unit.is_leaving() && !is_proof {
         Unit { lifecycle: SET_ASIDE, ..unit }
-    } else if workload.is_spent[at] {
+    } else if workload.is_spent[at] && !workload.granted.contains(&at) {
         let stand_in = covers.serving_for(workload, at).map(|it| workload.units[it].health);
         Unit { health: unit.health.min(stand_in.unwrap_or(Health::NotReady)), ..unit }
     } else {
@@ -87,8 +87,8 @@ fn allows(workload: &Workload, serving: u32, action: &Action) -> bool {
         Action::Revive { unit, .. } => {
             !workload.awaits_a_slot && !workload.drain.states[unit].is_stand_in
         }
-        // It was planned as if the grant were made, and that may be lost.
-        _ if workload.is_granting => false,
+        // It was planned without this step's grants, as those may be lost.
+        _ if !workload.granted.is_empty() => false,
         Action::Remove { unit, cause } | Action::UpdateInPlace { unit, cause } => {
             // Replacing such a unit is left to its evictor, who has to meet the disruption budgets.
             let has_a_grant = workload.is_spent[unit] && workload.units[unit].is_serving();

@@ -15,8 +15,8 @@ pub struct Workload<'a> {
     pub is_spent: Vec<bool>,
     /// The stand-ins that this step removes.
     pub removed: BTreeSet<usize>,
-    /// Whether this step makes a grant.
-    pub is_granting: bool,
+    /// The units that this step gives a grant.
+    pub granted: BTreeSet<usize>,
     /// Whether a stand-in is wanted that this step cannot create yet.
     pub awaits_a_slot: bool,
     /// The position of each ordinal unit, by its index.
@@ -37,7 +37,7 @@ impl<'a> Workload<'a> {
             drain,
             is_spent,
             removed: BTreeSet::new(),
-            is_granting: false,
+            granted: BTreeSet::new(),
             awaits_a_slot: false,
             by_index,
         };
@@ -129,11 +129,12 @@ impl<'a> Workload<'a> {
         if !self.is_ordinal() {
             return count(placed).saturating_sub(self.goal.replicas);
         }
-        // A rollout may leave an index empty for as long as an outdated spare unit makes up for it.
-        let outdated = spare.iter().filter(|unit| unit.revision != self.goal.target);
+        // A rollout may leave an index empty for as long as a spare unit makes up for it.
+        let making_up =
+            spare.iter().filter(|unit| unit.revision != self.goal.target || self.goal.paused);
         let empty = self.goal.replicas.saturating_sub(count(placed));
         let empty = if self.drain.vacancies.is_empty() { empty } else { 0 };
-        count(&spare) - count(outdated).min(empty)
+        count(&spare) - count(making_up).min(empty)
     }
 
     pub fn is_spare(&self, unit: &Unit) -> bool {

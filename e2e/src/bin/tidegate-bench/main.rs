@@ -2,6 +2,7 @@
 
 mod bare;
 mod creation;
+mod drains;
 mod lab;
 mod loads;
 mod rolling;
@@ -29,8 +30,8 @@ struct Flags {
     /// How many runs each figure is taken from. Rollouts vary less, and get a fifth as many
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
-    /// The parts to run. With --kubeconfig, slices and scale are left out
-    #[arg(default_values = ["creation", "rolling", "slices", "scale"])]
+    /// The parts to run. With --kubeconfig, all but creation and rolling are left out
+    #[arg(default_values = ["creation", "rolling", "slices", "drains", "scale"])]
     parts: Vec<Part>,
 }
 
@@ -39,6 +40,7 @@ enum Part {
     Creation,
     Rolling,
     Slices,
+    Drains,
     Scale,
 }
 
@@ -65,9 +67,12 @@ async fn main() -> Result<()> {
                     })
                     .await?
             }
-            Part::Slices | Part::Scale if flags.kubeconfig.is_some() => {}
+            Part::Slices | Part::Drains | Part::Scale if flags.kubeconfig.is_some() => {}
             Part::Slices => {
                 slices::compare(&lab().await?, &flags.image, flags.runs.div_ceil(5)).await?
+            }
+            Part::Drains => {
+                drains::measure(&lab().await?, &flags.image, flags.runs.div_ceil(5)).await?
             }
             Part::Scale => {
                 let size = built("tidegate")?.metadata()?.len();

@@ -1,5 +1,6 @@
 //! Drives every kind through random edits while everything around the operator fails.
 
+mod drain;
 mod round;
 mod subject;
 
@@ -40,7 +41,7 @@ const ROUNDS_PER_RESTART: u32 = 5;
 #[derive(Clone, Copy, Parser)]
 #[command(about = "Runs rollouts on a local control plane, with faults")]
 struct Flags {
-    /// Settles every edit, every deleted pod, and the proxy's dice [default: a random one]
+    /// Settles every edit, every deleted or evicted pod, and the proxy's dice [default: a random one]
     #[arg(long)]
     seed: Option<u64>,
     /// How many rollouts each of the seven workloads makes
@@ -70,6 +71,7 @@ async fn run(seed: u64, rounds: u32) -> Result<()> {
     let proxy = testbed.start_proxy(seed).await?;
     testbed.operator().stop().await?;
     testbed.operator().start().await?;
+    drain::fail_closed(&cluster).await?;
     proxy.set_odds(&ODDS);
 
     let tally = watch::Sender::new(Tally::default());
@@ -94,12 +96,14 @@ async fn run(seed: u64, rounds: u32) -> Result<()> {
         never = testbed.operator().keep_alive() => match never {},
     };
 
-    let Tally { rollouts, edits, deleted_pods } = *tally.borrow();
+    let Tally { rollouts, edits, deleted_pods, drains } = *tally.borrow();
     println!(
         "{rollouts} rollouts with {edits} edits in {} s, and no promise broken",
         began.elapsed().as_secs()
     );
-    println!("{deleted_pods:6} pods deleted\n{restarts:6} restarts of the API server");
+    println!(
+        "{deleted_pods:6} pods deleted\n{drains:6} drains, each with a kill\n{restarts:6} restarts of the API server"
+    );
     proxy.counts().iter().for_each(|(mischief, count)| println!("{count:6} {mischief:?}"));
     Ok(())
 }

@@ -11,16 +11,18 @@ use tidegate_e2e::{Bounds, Census, Rollout, Stage, Verdict, Workload};
 use tidegate_testbed::wait;
 use tokio::sync::watch;
 
+use crate::drain;
 use crate::subject::{Spec, Subject};
 
 /// Faults add up, and each backoff after them.
-const PATIENCE: Duration = Duration::from_secs(300);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tally {
     pub rollouts: u32,
     pub edits: u32,
     pub deleted_pods: u32,
+    pub drains: u32,
 }
 
 pub struct Player<'a> {
@@ -70,8 +72,8 @@ impl<'a> Player<'a> {
         self.edit(&mut limits).await?;
         // The pause is one of the dice: it puts the next blow anywhere in the rollout.
         let pause = Duration::from_millis(self.rng.u64(..3000));
-        let (blow, victim) = (self.rng.u8(..4), self.rng.usize(..));
-        if blow < 2 {
+        let (blow, victim) = (self.rng.u8(..5), self.rng.usize(..));
+        if blow < 3 {
             tokio::time::sleep(pause).await;
             // It may cost the release its proof, and what is missing then comes back on the old one.
             limits.new_units += limits.ceiling - limits.floor;
@@ -79,6 +81,7 @@ impl<'a> Player<'a> {
         match blow {
             0 => self.edit(&mut limits).await?,
             1 => self.delete_a_pod(victim, &mut limits).await?,
+            2 => self.drain(victim, &mut limits).await?,
             _ => {}
         }
         self.converges().await?;
@@ -152,6 +155,28 @@ impl<'a> Player<'a> {
             .await;
         self.tally.send_modify(|tally| tally.deleted_pods += u32::from(outcome.is_ok()));
         Ok(())
+    }
+
+    /// Evicts the members of some of the serving units, as chosen by the bits of `victims`.
+    async fn drain(&mut self, victims: usize, limits: &mut Limits) -> Result<()> {
+        // A unit that restarts in place is evicted unasked, and may turn ready in that very moment.
+        if matches!(self.subject, Subject::GroupsInPlace | Subject::ClonesInPlace) {
+            self.converges().await?;
+        }
+        if matches!(self.subject, Subject::Clones | Subject::ClonesInPlace) {
+            // Its pods have claims, and so get no stand-in.
+            limits.floor = limits.floor.min(self.spec.replicas - 1);
+            self.keep_within(limits);
+        }
+        let census = self.workload.pods.until("the pods", |_| true).await?;
+        let serving = census.units.iter().filter(|unit| unit.is_serving()).enumerate();
+        let units = Vec::from_iter(serving.filter(|(bit, _)| (victims | 1) >> bit & 1 == 1));
+        let pods = Vec::from_iter(units.iter().flat_map(|(_, unit)| &unit.members));
+        // A stand-in and a successor for each, and the surge that they displace.
+        limits.new_units += 2 * units.len() + self.spec.surge * self.subject.budgets();
+        self.stage.say(format!("Evict {} pods.", pods.len())).await;
+        self.tally.send_modify(|tally| tally.drains += 1);
+        drain::evict(self.stage, &pods, Duration::from_millis(self.rng.u64(..1500))).await
     }
 
     async fn converges(&self) -> Result<Census> {

@@ -1,4 +1,4 @@
-//! Plays four rollouts on a local control plane, slowly enough to watch.
+//! Plays four rollouts and a drain on a local control plane, slowly enough to watch.
 
 mod picture;
 mod screen;
@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::Parser;
 use tidegate_e2e::scenarios::blue_green::{self, Hold};
 use tidegate_e2e::scenarios::subsets::{self, Children};
-use tidegate_e2e::scenarios::{V1, V2, bad_release, zero_downtime};
+use tidegate_e2e::scenarios::{V1, V2, bad_release, drains, zero_downtime};
 use tidegate_e2e::{Cluster, Journal, Scenario};
 use tidegate_testbed::{Options, Pace};
 
@@ -20,22 +20,22 @@ use screen::Screen;
 const PAUSE: Duration = Duration::from_millis(2500);
 const INTERRUPTED: u8 = 130;
 
-/// Plays four rollouts on a local control plane, slowly enough to watch.
+/// Plays four rollouts and a drain on a local control plane, slowly enough to watch.
 #[derive(Parser)]
 struct Cli {
     /// The cases to play [default: all]
-    #[arg(value_parser = clap::value_parser!(u8).range(1..=4))]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=5))]
     cases: Vec<u8>,
 }
 
 /// Each with the example that it starts from.
-fn cases() -> [(Scenario, &'static str); 4] {
+fn cases() -> [(Scenario, &'static str); 5] {
     let one = Scenario::new("LeaderWorkerSet: one replica rolls without downtime", async |stage| {
         zero_downtime::play(stage, 3, V1, V2).await
     });
     let two = Scenario::new(
         "LeaderWorkerSet: a bad release costs no capacity",
-        bad_release::evicted_then_fixed,
+        bad_release::preempted_then_fixed,
     );
     let three = Scenario::new("CloneSet: blue-green, steered by maxSurge", async |stage| {
         blue_green::steered(stage, Hold::AtCreation).await
@@ -43,11 +43,13 @@ fn cases() -> [(Scenario, &'static str); 4] {
     let four = Scenario::new("UnitedDeployment: replicas over subsets", async |stage| {
         subsets::play(stage, Children::CloneSets).await
     });
+    let five = Scenario::new("LeaderWorkerSet: a drain costs no capacity", drains::four_groups);
     [
         (one, "zero-downtime"),
         (two, "bad-release"),
         (three, "blue-green"),
         (four, "subsets-of-clonesets"),
+        (five, "drain"),
     ]
 }
 
@@ -83,7 +85,7 @@ async fn demo(cli: &Cli, screen: &mut Screen) -> Result<()> {
 
     for (number, (scenario, example)) in (1..).zip(cases()) {
         if cli.cases.is_empty() || cli.cases.contains(&number) {
-            screen.open(&format!("{number}/4 {}", scenario.name()), example)?;
+            screen.open(&format!("{number}/5 {}", scenario.name()), example)?;
             show(&scenario, cluster.clone(), screen).await?;
         }
     }

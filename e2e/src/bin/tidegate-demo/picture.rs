@@ -26,7 +26,7 @@ pub struct Picture {
     rollout: Option<Rollout>,
     /// The template that the case began with.
     old: Option<Template>,
-    /// The fewest units serving under each floor, in order of appearance. An eviction's is 0.
+    /// The fewest units serving under each floor, in order of appearance. A preemption's is 0.
     lowest: Vec<(usize, usize)>,
 }
 
@@ -84,7 +84,7 @@ impl Picture {
 
     pub fn lowest(&self) -> Option<String> {
         let describe = |&(floor, lowest): &(usize, usize)| match floor {
-            0 => format!("{lowest} during our eviction"),
+            0 => format!("{lowest} during our preemption"),
             _ => format!("{lowest} of {floor}"),
         };
         let all: Vec<_> = self.lowest.iter().map(describe).collect();

@@ -24,7 +24,7 @@ async fn reused(stage: &Stage) -> Result<()> {
     let (mut web, before) = serving(stage, stage.on_own_nodes(clones(1)?.with_claim())).await?;
     let (pod, claims) = (before.names_on(V1)[0], uids(stage, "pvc").await?);
     stage.testbed()?.kubelets().stop(&node)?;
-    stage.evict(pod).await?;
+    stage.preempt(pod).await?;
     web.says(Waiting, &["waits for the name and the claims of", pod]).await?;
     stage.testbed()?.kubelets().start(&node)?;
     ensure!(web.rests(Done, &[V1.serving(1)]).await?.names_on(V1) == [pod]);
@@ -45,7 +45,7 @@ async fn not_reused(stage: &Stage) -> Result<()> {
     let manifest = clones(1)?.with_claim().set("/spec/scaleStrategy/disablePVCReuse", true);
     let (web, before) = serving(stage, manifest).await?;
     let old = before.names_on(V1)[0];
-    stage.evict(old).await?;
+    stage.preempt(old).await?;
     let after =
         web.pods.until("a new pod", |now| now.serving() == 1 && !now.has(old, |_| true)).await?;
     has_exactly(stage, "pvc", &[&format!("data-{}", after.names_on(V1)[0])]).await

@@ -54,7 +54,7 @@ async fn on_pod_restart(stage: &Stage) -> Result<()> {
     has_event(stage, "RecreateGroup", "container app of llm-0-2 exited").await?;
 
     stage.say("A worker is deleted.").await;
-    stage.evict("llm-0-1").await?;
+    stage.preempt("llm-0-1").await?;
     let third = is_recreated(&llm, &second).await?;
 
     stage.say("The kubelet fails a worker.").await;
@@ -71,7 +71,7 @@ async fn none(stage: &Stage) -> Result<()> {
     let kept = |now: &Census| pods_of(now, "llm-0").intersection(&pods_of(&first, "llm-0")).count();
 
     stage.inflict("llm-0", Fault::Restart("app".into())).await?;
-    stage.evict("llm-0-1").await?;
+    stage.preempt("llm-0-1").await?;
     stage.inflict("llm-0-2", Fault::Evict).await?;
     let second =
         llm.pods.until("two new workers", |now| kept(now) == 1 && now.serving() == 1).await?;

@@ -182,6 +182,6 @@ async fn on_delete(stage: &Stage) -> Result<()> {
     let before = rests_at(&shop, V1, &[("a", 1)]).await?;
     shop.edit(|shop| shop.on(V2)).await?;
     shop.says(Held, &["until they are deleted"]).await?;
-    stage.evict(before.names_on(V1)[0]).await?;
+    stage.preempt(before.names_on(V1)[0]).await?;
     rests_at(&shop, V2, &[("a", 1)]).await.map(drop)
 }

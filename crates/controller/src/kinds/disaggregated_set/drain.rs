@@ -63,7 +63,8 @@ pub fn decide(
         let (slice, position, group) = proposal.key;
         let more = [down[slice][position].as_slice(), &[group]].concat();
         let after = with_down(&slices[slice][position], &more);
-        let goes = roles::drain::may_evict(goal, &seen, slice, position, &after);
+        let goes = (proposal.is_granted() || slices[slice][position].is_settled())
+            && roles::drain::may_evict(goal, &seen, slice, position, &after);
         if goes {
             (seen[slice][position], down[slice][position]) = (after, more);
         }
@@ -92,8 +93,15 @@ impl Slot<'_> {
         self.child.is_some_and(|child| child.stand_ins.is_some())
     }
 
+    /// Whether its child has no groups to shed. It might keep the very one that is to be evicted.
+    fn is_settled(&self) -> bool {
+        let stand_ins = self.child.and_then(|child| child.stand_ins.as_ref()).map_or(0, Vec::len);
+        self.size >= self.seen.size
+            && self.live_groups() as usize <= self.seen.size as usize + stand_ins
+    }
+
     pub fn has_a_grant(&self, group: usize) -> bool {
         let mut notes = self.members[group].iter().filter_map(|pod| pod.eviction.as_deref());
-        self.is_draining() && notes.any(|notes| notes.grant == Some(Grant::Granted))
+        notes.any(|notes| notes.grant == Some(Grant::Granted))
     }
 }

@@ -100,7 +100,8 @@ pub fn gather<'a>(
                     usable: 0,
                     lent_surge: None,
                 };
-                let seen = slot.as_child(timing, |group| slot.has_a_grant(group));
+                let seen =
+                    slot.as_child(timing, |group| pass.options.drains && slot.has_a_grant(group));
                 slots.push(Slot { size: seen.size, seen, ..slot });
             }
         }

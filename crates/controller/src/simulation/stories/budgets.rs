@@ -9,6 +9,8 @@ use crate::simulation::{census::Census, cluster::Actor, object::name, store::Sto
 
 pub struct Budgets {
     setup: Setup,
+    /// Stand-ins that no status names are plain surge, and go within their own child's budget.
+    pub has_forgotten_a_drain: bool,
     /// By the workload that makes the pods.
     before: BTreeMap<String, Counts>,
 }
@@ -23,7 +25,7 @@ struct Counts {
 
 impl Budgets {
     pub fn new(setup: Setup) -> Self {
-        Self { setup, before: BTreeMap::new() }
+        Self { setup, has_forgotten_a_drain: false, before: BTreeMap::new() }
     }
 
     pub fn check(&mut self, store: &Store, census: &Census, actor: Actor) -> Result<(), Fault> {
@@ -77,7 +79,10 @@ impl Budgets {
         let parent = store.all("UnitedDeployment").next();
         let Some((parent, budget)) = parent.zip(self.setup.budget) else { return Ok(()) };
         // A child that has no room measures its floor from what has served in it.
-        if makers(store).any(|child| child["status"]["rollout"]["current"]["waitExpired"] == true) {
+        if self.has_forgotten_a_drain
+            || makers(store)
+                .any(|child| child["status"]["rollout"]["current"]["waitExpired"] == true)
+        {
             return Ok(());
         }
         // Surge in one subset makes up for no other.

@@ -112,6 +112,10 @@ impl Player {
     }
 
     fn act<R: Manifest>(&mut self, event: Event) {
+        if matches!(event, Event::LoseStatus | Event::Restore(..)) && self.setup.surge > 0 {
+            let has_had_a_drain = self.has_had(|earlier| matches!(earlier, Event::Drain(..)));
+            self.referee.borrow_mut().budgets.has_forgotten_a_drain |= has_had_a_drain;
+        }
         let (cluster, Setup { subject, surge, .. }) = (&mut self.cluster, self.setup);
         let nth = |cluster: &Cluster, kind, position: usize| {
             let names = cluster.names(kind);

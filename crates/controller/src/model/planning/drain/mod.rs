@@ -15,7 +15,7 @@ use tidegate_planner::{
     drain::{self, Cover, Drain, Eviction, Vacancy, Wait},
 };
 
-use super::{Planning, room::Room};
+use super::{Planning, UnitPod, room::Room};
 use crate::model::{history::Content, step::Step};
 
 /// What a drain needs to know of a unit, and only its kind can tell.
@@ -87,7 +87,7 @@ impl Evictions {
     pub(super) fn observe<C: Content>(
         planning: &Planning<C>,
         goal: &Goal,
-        units: &[Unit],
+        units: &mut [Unit],
         room: &Room,
     ) -> Self {
         if !planning.is_draining() {
@@ -120,6 +120,18 @@ impl Evictions {
                 _ => continue,
             };
             drain.states[pod.unit].eviction = drain.states[pod.unit].eviction.max(noted);
+        }
+
+        // The planner takes a unit with a grant for down. A scale-in must shed those that really
+        // are first, and then those that a parent counts as down too.
+        for (grant, rank) in [(Grant::Proposed, u32::MAX), (Grant::Granted, u32::MAX - 1)] {
+            let has_it = |pod: &&UnitPod| {
+                pod.state.eviction.as_ref().is_some_and(|it| it.grant == Some(grant))
+            };
+            for pod in planning.pods.iter().filter(has_it) {
+                let unit = &mut units[pod.unit];
+                unit.scale_in_rank = if unit.is_serving() { rank } else { 0 };
+            }
         }
 
         let parent =
