@@ -56,6 +56,11 @@ impl Memory {
         }
     }
 
+    pub(crate) fn having_served(&self, serving: u32) -> Self {
+        let raise = |it: Rollout| Rollout { most_served: it.most_served.max(serving), ..it };
+        Self { rollout: self.rollout.map(raise), ..*self }
+    }
+
     pub(crate) fn rolls_to(&self, target: Revision) -> bool {
         self.rollout.is_some_and(|rollout| rollout.target == target)
     }

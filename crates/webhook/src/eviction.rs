@@ -72,11 +72,13 @@ impl Evictions {
             case.uid = options.and_then(|options| options.preconditions.as_ref()?.uid.clone());
             let (answer, note) = case.answer();
             match note {
-                _ if is_a_dry_run => return Ok(Answer::Pass),
-                Some(note) => reader.patch_pod(name, note).await?,
-                None => {}
+                _ if is_a_dry_run => Ok(Answer::Pass),
+                Some(note) => match reader.patch_pod(name, note).await {
+                    Err(error) if answer != Answer::Pass => Err(error),
+                    _ => Ok(answer),
+                },
+                None => Ok(answer),
             }
-            Ok::<_, kube::Error>(answer)
         };
         let try_again = |why| {
             Answer::Wait(format!("tidegate cannot tell yet whether {name} can be spared: {why}"))
@@ -122,9 +124,9 @@ impl Evictions {
     }
 }
 
-/// Whether trying again would not help.
+/// Whether trying again would not help. Another webhook that is down may need this drain to end.
 fn is_final(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Api(status) if matches!(status.code, 400..=404 | 422))
+    matches!(error, kube::Error::Api(status) if matches!(status.code, 400..=404 | 422) || status.message.contains("failed calling webhook"))
 }
 
 fn pods() -> ApiResource {

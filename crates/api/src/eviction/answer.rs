@@ -117,14 +117,14 @@ impl Case {
             json!({ "metadata": { "uid": uid, "annotations": { REQUEST: note } } })
         });
         let is_taken_up = self.workload["status"]["memory"]["drain"].is_object();
-        let passes = grant == Some(Grant::Granted)
+        let passes = grant.is_some_and(|grant| grant == Grant::Granted || self.parent.is_null())
             || self.timeout().is_some_and(|timeout| self.has_passed(timeout, first))
             || !is_taken_up && self.has_passed(TAKEN_UP_WITHIN, first);
         let kind = |object: &Value| {
             format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"]))
         };
         let speaker = match grant {
-            Some(Grant::Proposed) if !self.parent.is_null() => &self.parent,
+            Some(Grant::Proposed) => &self.parent,
             _ => &self.workload,
         };
         let answer = match passes {
@@ -143,14 +143,9 @@ impl Case {
 
     /// Whether tidegate looks after the pod, and it is the one that is meant.
     fn is_ours(&self) -> bool {
-        let (metadata, rollout) = (&self.workload["metadata"], &self.workload["status"]["rollout"]);
-        let is_left_alone = [Reason::LeftToUpstream, Reason::InvalidSpec]
-            .iter()
-            .any(|reason| rollout["reason"] == reason.as_str());
-        owners(&self.pod).iter().any(|owner| metadata["uid"] == owner.uid)
-            && metadata["deletionTimestamp"].is_null()
-            && rollout.is_object()
-            && !is_left_alone
+        owners(&self.pod).iter().any(|owner| self.workload["metadata"]["uid"] == owner.uid)
+            && is_planned(&self.workload)
+            && (self.parent.is_null() || is_planned(&self.parent))
             && self.uid.as_ref().is_none_or(|uid| self.pod["metadata"]["uid"] == *uid)
     }
 
@@ -174,6 +169,17 @@ impl Case {
     fn has_passed(&self, wait: Duration, since: Timestamp) -> bool {
         has_passed(wait, since, self.now)
     }
+}
+
+/// Whether a controller would get as far as to grant an eviction.
+fn is_planned(workload: &Value) -> bool {
+    use Reason::{InvalidSpec, KindNotServed, LeftToUpstream, NoGangScheduler};
+    let rollout = &workload["status"]["rollout"];
+    let is_left_alone = matches!(
+        text(&rollout["reason"]).parse(),
+        Ok(InvalidSpec | KindNotServed | LeftToUpstream | NoGangScheduler)
+    );
+    workload["metadata"]["deletionTimestamp"].is_null() && rollout.is_object() && !is_left_alone
 }
 
 fn has_passed(wait: Duration, since: Timestamp, now: Timestamp) -> bool {

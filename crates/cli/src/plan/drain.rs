@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Connection, Forbidden, builtin},
-    output::{BAD, STRONG, paint, plural, printable, table},
+    output::{BAD, STRONG, paint, plural, printable, table, warn},
     workload::Target,
 };
 
@@ -95,7 +95,7 @@ impl Drain {
             let home = all.within(&namespace)?;
             let Some((kind, object)) = topmost(&home, kind, &name).await? else { continue };
             if seen.insert(text(&object["metadata"]["uid"]).to_owned()) {
-                items.push(Item::of(&home, kind, &object, nodes, options).await?);
+                items.extend(Item::of(&home, kind, &object, nodes, options).await?);
             }
         }
         Ok(Self { nodes: nodes.to_vec(), webhook: has_webhook(&all).await?, items })
@@ -103,18 +103,19 @@ impl Drain {
 
     /// Why it does not pass the gate. If it is not known whether the webhook is on, it counts as off.
     pub fn failures(&self, limit: Amount) -> Vec<String> {
-        let too_low = self.items.iter().filter_map(|item| {
+        let failures = self.items.iter().filter_map(|item| {
             let figures =
                 if self.webhook == Some(true) { &item.with_webhook } else { &item.without_webhook };
-            (u64::from(figures.lowest_serving) < least(limit, item.replicas)).then(|| {
-                let (name, lowest) = (
-                    placed(&item.workload, &item.namespace),
-                    plural(figures.lowest_serving, item.unit),
-                );
-                format!("{name}: only {lowest} would serve, and --fail-below is {limit}")
-            })
+            let name = placed(&item.workload, &item.namespace);
+            if u64::from(figures.lowest_serving) < least(limit, item.replicas) {
+                let lowest = plural(figures.lowest_serving, item.unit);
+                return Some(format!(
+                    "{name}: only {lowest} would serve, and --fail-below is {limit}"
+                ));
+            }
+            figures.blocked.then(|| format!("{name}: the drain would be blocked, as too few serve"))
         });
-        too_low.collect()
+        failures.collect()
     }
 }
 
@@ -163,29 +164,33 @@ impl Item {
         object: &Value,
         nodes: &[String],
         options: &Options,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
         let target = Target::of(kind, object);
-        let workload = Workload::read(kind, object, options)
-            .with_context(|| format!("{target} cannot run as it is now"))?;
+        let Ok(workload) = Workload::read(kind, object, options) else {
+            warn(format!(
+                "{target} is left out: its spec is invalid, so its evictions pass at once"
+            ));
+            return Ok(None);
+        };
         let replicas = home.replicas(kind, object).await?;
         let preview =
             DrainPreview::of(&workload, &replicas, nodes).with_context(|| target.clone())?;
         let name = |replica: &&Replica| replica.pods.first().map(|pod| pod.name.clone());
         let without_webhook = Figures::from(preview.without_webhook);
-        Ok(Self {
+        let times_out = eviction::timeout_of(object)
+            .is_some_and(|timeout| timeout.is_zero() || preview.with_webhook.is_blocked);
+        Ok(Some(Self {
             workload: target,
             namespace: home.namespace().map(String::from),
             unit: if workload.runs(ChildKind::LeaderWorkerSet) { "group" } else { "pod" },
             replicas: workload.limits().replicas,
             hit: preview.hit.iter().filter_map(name).collect(),
-            with_webhook: match eviction::timeout_of(object)
-                .is_some_and(|timeout| timeout.is_zero())
-            {
+            with_webhook: match times_out {
                 true => without_webhook.clone(),
                 false => preview.with_webhook.into(),
             },
             without_webhook,
-        })
+        }))
     }
 }
 

@@ -220,8 +220,11 @@ impl Deadline<'_> {
         history: &History<C>,
         units: &[Unit],
     ) -> bool {
-        let is_at_rest = matches!(status.verdict, Verdict::Done | Verdict::Held)
-            || matches!(reason(status), Some(Reason::Draining | Reason::DrainBlocked));
+        // A drain's verdict may hide that of a rollout that is stuck.
+        let is_starting = |unit: &Unit| unit.revision == history.target_id() && !unit.is_serving();
+        let only_drains = matches!(reason(status), Some(Reason::Draining | Reason::DrainBlocked))
+            && (status.current.is_none() || !units.iter().any(is_starting));
+        let is_at_rest = matches!(status.verdict, Verdict::Done | Verdict::Held) || only_drains;
         let Some(deadline) = self.seconds.filter(|&seconds| seconds != Count::MAX && !is_at_rest)
         else {
             return false;

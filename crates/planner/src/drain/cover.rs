@@ -27,9 +27,9 @@ impl Covers {
             free.entry(units[at].revision).or_default().push_back(at);
         }
         // Surge that the floor needs cannot give up its slot, so a stand-in has to.
-        let in_places = workload.select(|unit, it| !it.is_stand_in && !workload.is_spare(unit));
-        let in_places = count(in_places.into_iter().filter(|&at| workload.serves(at)));
-        let needed = workload.budget.floor.saturating_sub(in_places);
+        let others = workload.select(|unit, it| it.is_stand_in || !workload.is_spare(unit));
+        let others = count(others.into_iter().filter(|&at| workload.serves(at)));
+        let needed = workload.budget.floor.saturating_sub(others);
         let mut slots = workload.surge(|at| workload.serves(at)).min(needed)..workload.budget.surge;
         let mut take = |revision| {
             let queue = free.get_mut(&revision).filter(|queue| !queue.is_empty())?;

@@ -12,7 +12,7 @@ use crate::{SurgeFirst, count};
 
 pub fn decide(workload: &mut Workload, covers: &Covers) {
     let mut asked = workload.evictions(Eviction::Asked);
-    // Or another unit would take their stand-ins for spare capacity.
+    // Those with a stand-in come first, or another unit would use up the capacity that it adds.
     asked.sort_by_key(|&unit| covers.serving_for(workload, unit).is_none());
     withdraw(workload);
     // These cost nothing.
@@ -73,5 +73,8 @@ fn is_stuck(workload: &Workload) -> bool {
     let successors = workload.drain.vacancies.iter().flat_map(|vacancy| {
         workload.successor(vacancy).map_or_else(|| live.clone(), |successor| vec![successor])
     });
-    workload.stand_ins().into_iter().chain(successors).any(|at| workload.drain.states[at].is_stuck)
+    // One that does not go keeps its slot or its index.
+    let leaving = workload.select(|unit, _| unit.is_leaving());
+    let mut awaited = workload.stand_ins().into_iter().chain(successors).chain(leaving);
+    awaited.any(|at| workload.drain.states[at].is_stuck)
 }

@@ -64,12 +64,11 @@ pub fn step(
 
     let new_stand_ins = stand_ins.created.len();
     let own = stand_ins.created.into_iter().chain(stand_ins.displaced).chain(removals).collect();
+    // The rollout is told that units with a grant are down, but they still serve.
+    let serving = count(units.iter().filter(|unit| unit.is_serving())).min(goal.replicas);
+    let memory = &memory.having_served(serving);
     let (mut plan, give_back) = rollout::plan(&mut workload, &covers, own, memory, give_back);
-    // Those that it was shown as down are serving all the same.
-    if let Some(rollout) = &mut plan.memory.rollout {
-        let serving = count(units.iter().filter(|unit| unit.is_serving()));
-        rollout.most_served = rollout.most_served.max(serving.min(goal.replicas));
-    }
+    plan.memory = plan.memory.having_served(serving);
     plan.verdict = match plan.actions.as_slice() {
         [] => crate::explain::idle(&Census::take(goal, &plan.memory, units)),
         _ => Verdict::Progressing,

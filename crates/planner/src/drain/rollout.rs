@@ -11,7 +11,8 @@ use super::{
     workload::Workload,
 };
 use crate::{
-    Action, Cause, GiveBack, Health, Lifecycle, Memory, Plan, Revision, Unit, count, plan_with,
+    Action, Cause, GiveBack, Health, Lifecycle, Memory, Plan, Replacement, Revision, Unit, count,
+    plan_with,
 };
 
 /// It holds its index and its place under the ceiling, and is otherwise overlooked.
@@ -64,7 +65,7 @@ pub fn plan(
 
 fn show(workload: &Workload, covers: &Covers, at: usize) -> Unit {
     let (unit, state) = (workload.units[at], workload.drain.states[at]);
-    // It may be all the proof that the target has left.
+    // A stand-in may be the only unit left to show that the target works.
     let is_proof = unit.revision == workload.goal.target
         && covers.of_vacancies.contains(&at)
         && workload.serves(at);
@@ -132,16 +133,18 @@ fn create_successors(
 ) -> Vec<Action> {
     let present = workload.units.iter().filter(|unit| workload.counts_against_the_ceiling(unit));
     let mut places = count(present) + creates(planned) + creates(own)..workload.budget.ceiling;
-    let is_evicting = !workload
-        .select(|unit, state| unit.is_leaving() && state.eviction != Eviction::NotAsked)
-        .is_empty();
+    let awaits_any = workload.goal.replacement == Replacement::TerminationComplete;
+    let predecessors = workload.select(|unit, state| match state.eviction {
+        Eviction::NotAsked => awaits_any && unit.lifecycle == Lifecycle::Terminating,
+        Eviction::Asked | Eviction::Granted => unit.is_leaving(),
+    });
     let mut successors = Vec::new();
     for &(vacancy, at) in promised {
         let index = workload.is_ordinal().then_some(vacancy.index);
         let is_taken = |action: &Action| matches!(action, Action::Create { index: other, .. } if *other == index);
         let has_to_wait = match index {
             Some(_) => at < workload.units.len() || own.iter().any(is_taken),
-            None => is_evicting,
+            None => !predecessors.is_empty(),
         };
         if !planned.iter().any(|action| unit_of(action) == Some(at)) {
             if has_to_wait || places.next().is_none() {

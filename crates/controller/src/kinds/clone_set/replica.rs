@@ -161,7 +161,7 @@ impl<'a> Replica<'a> {
         Particulars {
             id: pod.meta.name.clone(),
             has_claims: pod.state.claims.iter().any(|name| named(own_claims, name).is_some()),
-            is_failing: pod.state.trouble.as_ref().is_some_and(|it| it.reason.is_failure()),
+            trouble: self.describe(set).trouble.map(|trouble| trouble.reason),
         }
     }
 
@@ -204,7 +204,7 @@ impl Uncreated<'_> {
         Particulars {
             id: pod_name(set.pass.workload, self.id),
             has_claims: false,
-            is_failing: true,
+            trouble: Some(Reason::FailedCreate),
         }
     }
 

@@ -110,7 +110,8 @@ fn next_count(set: &Set, group: &Group, before: Option<&RestartCount>) -> Option
             return None;
         }
         (Standing::Faulty(fault), Some(leader))
-            if fault.blame != Blame::Takeover && now.leader_uid != leader.meta.uid =>
+            if matches!(fault.blame, Blame::Group | Blame::Outside)
+                && now.leader_uid != leader.meta.uid =>
         {
             (now.leader_uid, now.cause) = (leader.meta.uid.clone(), fault.cause.clone());
             now.exhausted = template.max_group_restarts.is_some_and(|most| now.count >= most);

@@ -47,6 +47,8 @@ pub enum Blame {
     Group,
     /// Someone deleted a pod.
     Outside,
+    /// A drain evicted a pod.
+    Eviction,
     /// Upstream left it unfinished.
     Takeover,
 }

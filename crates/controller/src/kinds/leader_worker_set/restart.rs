@@ -67,8 +67,9 @@ pub fn fault(set: &Set, group: &Group) -> Option<Fault> {
     let live = group.pods().filter(|pod| !pod.meta.is_terminating());
     let is_forgiven = forgives_restarts(set, group);
     let mut suspects = live.filter(|pod| !is_forgiven || pod.state.phase == Phase::Finished);
-    // Those of its peers may too, once it is evicted.
+    // An eviction is no failure either, although the pod's peers may exit when they lose it.
     let evicted = set.is_in_a_drain(group.id()).then(deleted).flatten();
+    let evicted = evicted.map(|fault| Fault { blame: Blame::Eviction, ..fault });
     evicted.or_else(|| suspects.find_map(failure)).or_else(deleted).filter(|_| is_watched)
 }
 

@@ -104,8 +104,8 @@ impl<'a> Group<'a> {
 
     /// Claims belong to an index, so a stand-in has its own.
     pub fn particulars(&self, set: &Set<'a>) -> Particulars {
-        let is_failing = self.describe(set).trouble.is_some_and(|it| it.reason.is_failure());
-        Particulars { id: self.id().to_string(), has_claims: false, is_failing }
+        let trouble = self.describe(set).trouble.map(|trouble| trouble.reason);
+        Particulars { id: self.id().to_string(), has_claims: false, trouble }
     }
 
     /// A delete may be lost or refused, so it keeps its place until each has been made.

@@ -39,6 +39,7 @@ pub fn decide(
     let wait = Waits::new(Count::ZERO, pass.extensions, pass.options).for_room();
     let mut without_room = replicas.filter_map(|(_, replica)| replica.no_room_since());
     let lacks_room = || without_room.any(|since| pass.clock.has_passed(wait, since));
-    let holdup = decisions.holdup(MAX_UNAVAILABLE, lacks_room);
+    let holdup =
+        decisions.holdup(plan.budget.map_or("its parent", |_| MAX_UNAVAILABLE), lacks_room);
     (decisions.steps, holdup)
 }

@@ -89,9 +89,15 @@ impl<C: Content> Planning<'_, C> {
             self.pods.iter().find_map(|pod| pod.state.trouble_of(Reason::UnreadableStatus));
         let goal = &Goal { paused: goal.paused || awaits_stable || unreadable.is_some(), ..*goal };
         let needs_only_a_patch = |id| (self.needs_only_a_patch)(self.history.hash(id));
-        let goal = &match self.is_draining() {
-            true => self.with_lent_surge(goal),
-            false => without_needless_surge(goal, stable.memory.stable, units, needs_only_a_patch),
+        let fitted = |units: &[Unit]| {
+            without_needless_surge(goal, stable.memory.stable, units, needs_only_a_patch)
+        };
+        let goal = &if self.is_draining() {
+            // The drain needs the surge, so a rollout that must not use it waits.
+            let waits = fitted(&self.without_stand_ins(units)).budget().surge < goal.budget().surge;
+            Goal { paused: goal.paused || waits, ..self.with_lent_surge(goal) }
+        } else {
+            fitted(units)
         };
 
         let room = Room::judge(self, goal, &stable.memory, units);

@@ -269,6 +269,26 @@ fn an_eviction_is_no_failure_whatever_the_restart_policy() {
 }
 
 #[test]
+fn an_eviction_does_not_count_against_max_group_restarts() {
+    let budget = group("size: 3, maxGroupRestarts: 0");
+    let mut cluster = running::<LeaderWorkerSets>(2, 1, 0, &[&budget]);
+    cluster.edit("{}").drain(1).run(120).is_drained(2, 3).says(Verdict::Done, "");
+}
+
+#[test]
+fn a_rollout_of_labels_waits_for_a_drain_and_replaces_no_other_pod() {
+    let mut cluster =
+        running::<CloneSets>(3, 1, 0, &[&CloneSets::budgets("type: InPlaceIfPossible")]);
+    let elsewhere = cluster.store.all("Pod").filter(|pod| pod["spec"]["nodeName"] != "node-0");
+    let staying =
+        Vec::from_iter(elsewhere.map(|pod| crate::simulation::object::name(pod).to_owned()));
+    cluster.edit("{}").drain(0).run(1);
+    cluster.edit("spec: { template: { metadata: { labels: { team: blue } } } }").run(120);
+    cluster.is_drained(3, 4).says(Verdict::Done, "");
+    assert!(!staying.is_empty() && staying.iter().all(|pod| cluster.names("Pod").contains(pod)));
+}
+
+#[test]
 fn a_replica_that_does_not_serve_or_has_a_timeout_of_zero_is_evicted_at_once() {
     let mut cluster = packed::<LeaderWorkerSets>(2, 1, 0, &[&TIMEOUT.replace("200", "0")]);
     assert_eq!(cluster.drain(0).run(1).census().serving(), 0);

@@ -9,6 +9,7 @@ use tidegate_api::{
     eviction::{Grant, LENT_SURGE},
     kinds,
     memory::{DrainMemory, EvictedReplica},
+    reason::Reason,
 };
 use tidegate_planner::{
     Action, Goal, Identity, Lifecycle, SurgeFirst, Unit,
@@ -24,7 +25,8 @@ pub struct Particulars {
     pub id: String,
     /// Whether a pod that replaces it must have its claims.
     pub has_claims: bool,
-    pub is_failing: bool,
+    /// Why it does not serve, if it does not.
+    pub trouble: Option<Reason>,
 }
 
 /// One workload's drain, during one pass.
@@ -67,6 +69,12 @@ impl<C: Content> Planning<'_, C> {
         self.workload.annotations.get(LENT_SURGE).filter(|_| self.is_a_role())?.parse().ok()
     }
 
+    pub(super) fn without_stand_ins(&self, units: &[Unit]) -> Vec<Unit> {
+        let stand_ins = self.memory.drain.as_ref().map(|drain| &drain.stand_ins);
+        let is_one = |at| stand_ins.is_some_and(|all| all.contains(&(self.particulars)(at).id));
+        (0..units.len()).filter(|&at| !is_one(at)).map(|at| units[at]).collect()
+    }
+
     /// A role's child has no budgets of its own. Its parent lends it surge, and keeps the floor.
     pub(super) fn with_lent_surge(&self, goal: &Goal) -> Goal {
         let Some(surge) = self.lent_surge() else { return *goal };
@@ -98,11 +106,11 @@ impl Evictions {
             planning.memory.drain.clone().unwrap_or_else(|| DrainMemory::new(clock.time()));
         let (mut drain, mut ids) = (Drain::default(), Vec::new());
         for (at, unit) in units.iter().enumerate() {
-            let Particulars { id, has_claims, is_failing } = (planning.particulars)(at);
+            let Particulars { id, has_claims, trouble } = (planning.particulars)(at);
             let mut state = drain::State::default();
             state.is_stand_in = memory.stand_ins.contains(&id);
             state.is_stuck = room.has_waited(at)
-                || is_failing
+                || trouble.is_some_and(may_never_end)
                     && clock.has_passed(planning.timing.wait_for_room(), memory.start_time.0);
             state.cover = match history.content(history.hash(unit.revision)) {
                 _ if has_claims => Cover::HasClaims,
@@ -234,6 +242,12 @@ impl Evictions {
         let all = units.iter().zip(&self.drain.states);
         all.filter(|(unit, state)| unit.is_serving() && state.eviction == eviction).count()
     }
+}
+
+fn may_never_end(trouble: Reason) -> bool {
+    use Reason::{FailedCreate, FailedDelete, RevisionLost, StuckTerminating};
+    trouble.is_failure()
+        || matches!(trouble, FailedCreate | FailedDelete | RevisionLost | StuckTerminating)
 }
 
 fn is_staying(unit: &Unit) -> bool {
