@@ -11,11 +11,11 @@ WORKSPACE := --locked --workspace
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
 
-demo: control-plane binaries ## Play four rollouts and a drain on a local control plane (no Docker, no root)
+demo: control-plane binaries ## Play five rollouts and a drain on a local control plane (no Docker, no root)
 	@target/debug/tidegate-demo
 
 test: control-plane binaries ## Run the unit tests, the planner check and the scenarios (no Docker, no root)
-	@hack/tools prometheus
+	@hack/tools lua prometheus
 	cargo test $(WORKSPACE) -- --skip simulation::stories
 	$(MAKE) simulate
 	env -u TIDEGATE_E2E_KUBECONFIG cargo test $(WORKSPACE) --test scenarios

@@ -7,6 +7,7 @@ apiVersion: leaderworkerset.x-k8s.io/v1
 kind: LeaderWorkerSet
 metadata:
   name: vllm
+  labels: { app: vllm }
   annotations:
     tidegate.dev/min-ready-seconds: "60"
     tidegate.dev/progress-deadline-seconds: "3600"

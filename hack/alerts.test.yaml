@@ -105,3 +105,31 @@ tests:
             exp_annotations:
               summary: A partition has kept cloneset a/forgotten on an older revision for a day
               description: "End the canary with `kubectl tidegate promote` or `abort`."
+
+  - name: a soak is no stall, and a rejected release has one alert, at once
+    interval: 1m
+    input_series:
+      - series: tidegate_workload_rollout_start_timestamp_seconds{kind="cloneset", namespace="a", name="web"}
+        values: 0x90
+      - series: tidegate_workload_updated_units{kind="cloneset", namespace="a", name="web"}
+        values: 1x90
+      - series: tidegate_workload_reason{kind="cloneset", namespace="a", name="web", verdict="Waiting", reason="Soaking"}
+        values: 1x44 stale
+      - series: tidegate_workload_release_phase{kind="cloneset", namespace="a", name="web", phase="Soaking"}
+        values: 1x44 stale
+      - series: tidegate_workload_reason{kind="cloneset", namespace="a", name="web", verdict="Blocked", reason="RolledBack"}
+        values: _x45 1x45
+      - series: tidegate_workload_release_phase{kind="cloneset", namespace="a", name="web", phase="RolledBack"}
+        values: _x45 1x45
+    alert_rule_test:
+      - { eval_time: 40m, alertname: TidegateRolloutStalled, exp_alerts: [] }
+      - { eval_time: 40m, alertname: TidegateReleaseRejected, exp_alerts: [] }
+      - { eval_time: 85m, alertname: TidegateRolloutStalled, exp_alerts: [] }
+      - { eval_time: 85m, alertname: TidegateBlocked, exp_alerts: [] }
+      - eval_time: 46m
+        alertname: TidegateReleaseRejected
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: cloneset, namespace: a, name: web, phase: RolledBack }
+            exp_annotations:
+              summary: "The release of cloneset a/web was rejected: RolledBack"
+              description: "`kubectl tidegate status -n a` says which check failed."

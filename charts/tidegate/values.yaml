@@ -5,6 +5,24 @@ apis:
   unitedDeployment: true
   # It needs leaderWorkerSet.
   disaggregatedSet: false
+  # Guards the releases of the workloads that a policy selects. Read docs/guarded-releases.md.
+  rolloutPolicy: false
+
+# Where the checks of a RolloutPolicy are asked.
+prometheus:
+  # Without /api/v1/query, such as http://prometheus-operated.monitoring:9090
+  url: ""
+  # A Secret in tidegate's namespace, with the authority's ca.crt. An https URL needs it.
+  caSecret: ""
+  # A Secret in that namespace, of which each key is a header to send, such as Authorization.
+  headersSecret: ""
+  # The labels of a series that hold its namespace and its pod.
+  namespaceLabel: namespace
+  podLabel: pod
+  # A header or a parameter that is to carry the workload's namespace, for a server or proxy that
+  # keeps tenants apart. Without one, whoever may write a policy can read any number on the server.
+  namespaceHeader: ""
+  namespaceParameter: ""
 
 # Adopts the workloads that an upstream operator ran, once that has stopped. Read docs/migrating.md.
 takeover:

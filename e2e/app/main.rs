@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, process, thread};
 
-use behaviour::{Behaviour, CRASH_EXIT_CODE};
+use behaviour::{Behaviour, CRASH_EXIT_CODE, LIFE_OF_A_FLAPPING_ONE};
 
 const PORT: u16 = 8080;
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,6 +53,12 @@ fn start_up() {
     thread::sleep(behaviour.startup().unwrap_or(Duration::MAX));
     if behaviour == Behaviour::Crashing {
         process::exit(CRASH_EXIT_CODE);
+    }
+    if behaviour == Behaviour::Flapping {
+        thread::spawn(|| {
+            thread::sleep(LIFE_OF_A_FLAPPING_ONE);
+            process::exit(CRASH_EXIT_CODE);
+        });
     }
 }
 

@@ -13,7 +13,7 @@ if failures[rollout.reason] then
   health = "Degraded"
 end
 for _, condition in ipairs(status.conditions or {}) do
-  if condition.reason == "ProgressDeadlineExceeded" then
+  if condition.reason == "ProgressDeadlineExceeded" or condition.type == "Stalled" then
     health = "Degraded"
   end
 end

@@ -6,6 +6,7 @@ groups:
           time() - max by (kind, namespace, name) (tidegate_workload_rollout_start_timestamp_seconds) > 30 * 60
           and max by (kind, namespace, name) (changes(tidegate_workload_updated_units[30m])) == 0
           unless max by (kind, namespace, name) (max_over_time(tidegate_workload_verdict{verdict="Held"}[30m])) == 1
+          unless max by (kind, namespace, name) (max_over_time(tidegate_workload_reason{reason=~"Soaking|RolledBack|ReleaseFailed"}[30m])) == 1
         labels:
           severity: warning
         annotations:
@@ -23,7 +24,7 @@ groups:
           description: "tidegate takes nothing down below the floor, so replicas have failed or cannot start."
       - alert: TidegateBlocked
         expr: |
-          max by (kind, namespace, name, reason) (tidegate_workload_reason{verdict="Blocked"})
+          max by (kind, namespace, name, reason) (tidegate_workload_reason{verdict="Blocked", reason!~"RolledBack|ReleaseFailed"})
           unless on (kind, namespace, name) tidegate_workload_parent
         for: 5m
         labels:
@@ -31,6 +32,13 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is Blocked: {{ $labels.reason }}"
           description: "`kubectl tidegate status -n {{ $labels.namespace }}` says what to change."
+      - alert: TidegateReleaseRejected
+        expr: max by (kind, namespace, name, phase) (tidegate_workload_release_phase{phase=~"RolledBack|Failed"})
+        labels:
+          severity: warning
+        annotations:
+          summary: "The release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} was rejected: {{ $labels.phase }}"
+          description: "`kubectl tidegate status -n {{ $labels.namespace }}` says which check failed."
       - alert: TidegateCanaryForgotten
         expr: |
           max by (kind, namespace, name) (tidegate_workload_kept_units) > 0

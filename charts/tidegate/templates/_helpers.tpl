@@ -20,7 +20,7 @@ app.kubernetes.io/component: operator
 
 {{/* The APIs that are switched on, as a list for fromYamlArray. */}}
 {{- define "tidegate.apis" -}}
-{{- if not (has true (values .Values.apis)) }}
+{{- if not (has true (values (omit .Values.apis "rolloutPolicy"))) }}
 {{- fail "switch on at least one of apis.leaderWorkerSet, apis.cloneSet and apis.unitedDeployment" }}
 {{- end }}
 {{- if .Values.apis.leaderWorkerSet }}

@@ -4,6 +4,15 @@
 {{- if eq $webhookPort $httpPort }}
 {{- fail (printf "ports.webhook and ports.http are both %d: change one" $httpPort) }}
 {{- end -}}
+{{- $prometheus := .Values.prometheus | default dict -}}
+{{- $secrets := dict -}}
+{{- if and .Values.apis.rolloutPolicy $prometheus.url }}
+{{- with $prometheus.caSecret }}{{ $_ := set $secrets "ca" . }}{{ end }}
+{{- with $prometheus.headersSecret }}{{ $_ := set $secrets "headers" . }}{{ end }}
+{{- if and (hasPrefix "https" $prometheus.url) (not $prometheus.caSecret) }}
+{{- fail "an https prometheus.url needs prometheus.caSecret, as tidegate's image trusts no authority" }}
+{{- end }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -78,6 +87,28 @@ spec:
             {{- if (.Values.drains).enabled }}
             - --drains
             {{- end }}
+            {{- if .Values.apis.rolloutPolicy }}
+            - --rollout-policies
+            {{- if $prometheus.url }}
+            {{- range $name, $value := omit $prometheus "caSecret" "headersSecret" }}
+            {{- if $value }}
+            - {{ printf "--prometheus-%s=%s" (kebabcase $name) $value | quote }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
+            {{- if $secrets.ca }}
+            - --prometheus-ca-file=/prometheus/ca/ca.crt
+            {{- end }}
+            {{- if $secrets.headers }}
+            - --prometheus-headers=/prometheus/headers
+            {{- end }}
+            {{- end }}
+          {{- with $secrets }}
+          volumeMounts:
+            {{- range $name, $_ := . }}
+            - { name: prometheus-{{ $name }}, mountPath: /prometheus/{{ $name }}, readOnly: true }
+            {{- end }}
+          {{- end }}
           ports:
             - name: webhook
               containerPort: {{ $webhookPort }}
@@ -94,6 +125,13 @@ spec:
             # Admission requests keep arriving until every node has dropped this pod's endpoint.
             preStop:
               sleep: { seconds: 5 }
+      {{- with $secrets }}
+      volumes:
+        {{- range $name, $secret := . }}
+        # Without it only checks wait, and the operator still starts.
+        - { name: prometheus-{{ $name }}, secret: { secretName: {{ quote $secret }}, optional: true } }
+        {{- end }}
+      {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---
 apiVersion: policy/v1

@@ -41,6 +41,15 @@ rules:
     resources: [pods]
     verbs: [get]
   {{- end }}
+  {{- if $apis.rolloutPolicy }}
+  - apiGroups: [tidegate.dev]
+    resources: [rolloutpolicies]
+    verbs: [list, watch]
+  # The pods that pull a release's images.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  {{- end }}
   {{- if $apis.cloneSet }}
   # To take the names of deleted pods out of podsToDelete.
   - apiGroups: [apps.kruise.io]
@@ -137,6 +146,11 @@ rules:
     resources: [disaggregatedsetrolescalers, disaggregatedsetrolescalers/scale]
     verbs: [get, list, watch]
   {{- end }}
+  {{- if $apis.rolloutPolicy }}
+  - apiGroups: [tidegate.dev]
+    resources: [rolloutpolicies, rolloutpolicies/status]
+    verbs: [get, list, watch]
+  {{- end }}
 ---
 # The view role is part of edit, and edit of admin.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -157,3 +171,31 @@ rules:
     resources: [disaggregatedsetrolescalers, disaggregatedsetrolescalers/scale]
     verbs: [update, patch, delete]
   {{- end }}
+{{- if $apis.rolloutPolicy }}
+---
+# A policy's checks read from Prometheus, so writing one is left to admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-policies
+  labels:
+    {{- include "tidegate.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [tidegate.dev]
+    resources: [rolloutpolicies]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+# For the plugin's approve, promote, abort and retry.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-steer
+  labels:
+    {{- include "tidegate.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [tidegate.dev]
+    resources: [rolloutpolicies/status]
+    verbs: [patch]
+{{- end }}

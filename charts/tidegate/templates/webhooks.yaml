@@ -92,6 +92,27 @@ webhooks:
       matchExpressions:
         - { key: policy.kruise.io/delete-protection, operator: In, values: [Always, Cascading] }
   {{- end }}
+  {{- if and (eq $step "validate") $.Values.apis.rolloutPolicy }}
+  - name: policy.tidegate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    {{- include "tidegate.namespaceSelector" $ | nindent 4 }}
+    clientConfig:
+      service:
+        name: {{ $name }}
+        namespace: {{ $.Release.Namespace | quote }}
+        path: /validate-policy
+    rules:
+      - apiGroups: [tidegate.dev]
+        apiVersions: [v1alpha1]
+        resources: [rolloutpolicies]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: changes-spec
+        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+  {{- end }}
   {{- if and (eq $step "validate") ($.Values.drains).enabled }}
   - name: evict.tidegate.dev
     admissionReviewVersions: [v1]

@@ -20,6 +20,7 @@ pub mod protection;
 pub mod quantity;
 pub mod reason;
 pub mod resources;
+pub mod rollout_policy;
 mod selector;
 pub mod status;
 pub mod takeover;

@@ -38,6 +38,21 @@ pub enum Reason {
     Draining,
     DrainBlocked,
 
+    // Guarded releases.
+    Pulling,
+    Soaking,
+    NoData,
+    MetricsUnavailable,
+    AwaitingApproval,
+    PolicyMissing,
+    PolicyConflict,
+    InvalidPolicy,
+    BadQuery,
+    CannotPull,
+    RollingBack,
+    RolledBack,
+    ReleaseFailed,
+
     // Pods that do not run.
     ImagePullBackOff,
     CrashLoopBackOff,
@@ -107,6 +122,10 @@ pub enum Reason {
     EvictionGranted,
     EvictionWithdrawn,
     EvictionLapsed,
+    ReleaseStarted,
+    StepPassed,
+    ReadingFailed,
+    ReleaseAccepted,
 }
 
 impl Reason {

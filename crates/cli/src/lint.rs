@@ -6,18 +6,19 @@ use anyhow::Result;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaimTemplate, PodTemplateSpec};
 use serde::Serialize;
 use serde_ignored::{Path, deserialize};
-use tidegate_api::{ChangedTemplate, FieldError, TemplateKind};
+use tidegate_api::{ChangedTemplate, FieldError, TemplateKind, rollout_policy};
 
 use crate::{
-    manifest::{Files, Manifest},
+    manifest::{Contents, Files, Manifest, PolicyManifest, Source},
     outcome::Outcome,
     output::{BAD, Format, PENDING, paint, plural, printable, say},
-    workload::{self, Target},
+    workload,
 };
 
 #[derive(Default, Serialize)]
 struct Report {
     workloads: usize,
+    policies: usize,
     findings: Vec<Finding>,
     /// Why each file that cannot be read cannot be.
     unreadable: Vec<String>,
@@ -28,7 +29,8 @@ struct Finding {
     severity: Severity,
     file: String,
     line: Option<u64>,
-    workload: Target,
+    /// Or the policy.
+    workload: String,
     field: String,
     message: String,
 }
@@ -44,9 +46,11 @@ pub fn run(files: &Files, format: Format) -> Result<Outcome> {
     let mut report = Report::default();
     for file in files.read_each()? {
         match file {
-            Ok(manifests) => {
-                report.workloads += manifests.len();
-                report.findings.extend(manifests.iter().flat_map(check));
+            Ok(Contents { workloads, policies }) => {
+                report.workloads += workloads.len();
+                report.policies += policies.len();
+                report.findings.extend(workloads.iter().flat_map(check));
+                report.findings.extend(policies.iter().flat_map(check_policy));
             }
             Err(error) => report.unreadable.push(format!("{error:#}")),
         }
@@ -74,16 +78,30 @@ fn check(manifest: &Manifest) -> Vec<Finding> {
     if found.errors.is_empty() {
         warnings.extend(downtime(manifest));
     }
-    let finding = |severity, FieldError { path, message }| Finding {
-        severity,
-        file: manifest.file().into(),
-        line: manifest.line(&path),
-        workload: manifest.target(),
-        field: path,
-        message,
+    let finding = |severity, error| {
+        Finding::new(severity, manifest.target().to_string(), &manifest.source, error)
     };
     let errors = found.errors.into_iter().map(|error| finding(Severity::Error, error));
     errors.chain(warnings.into_iter().map(|warning| finding(Severity::Warning, warning))).collect()
+}
+
+fn check_policy(policy: &PolicyManifest) -> Vec<Finding> {
+    let errors = rollout_policy::validate(&policy.object).errors.into_iter();
+    errors
+        .map(|error| Finding::new(Severity::Error, policy.name(), &policy.source, error))
+        .collect()
+}
+
+impl Finding {
+    fn new(
+        severity: Severity,
+        workload: String,
+        source: &Source,
+        FieldError { path, message }: FieldError,
+    ) -> Self {
+        let (file, line) = (source.file().into(), source.line(&path));
+        Self { severity, file, line, workload, field: path, message }
+    }
 }
 
 /// Only a cluster can tell a misspelt field from one that is newer than this program.
@@ -145,9 +163,14 @@ impl fmt::Display for Report {
             0 => String::new(),
             files => format!(", {}", plural(files, "unreadable file")),
         };
+        let policies = match self.policies {
+            0 => String::new(),
+            1 => ", 1 policy".into(),
+            count => format!(", {count} policies"),
+        };
         writeln!(
             f,
-            "{}, {}, {}{unreadable}",
+            "{}{policies}, {}, {}{unreadable}",
             plural(self.workloads, "workload"),
             plural(errors, "error"),
             plural(warnings, "warning")

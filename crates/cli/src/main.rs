@@ -12,6 +12,7 @@ mod manifest;
 mod outcome;
 mod output;
 mod plan;
+mod policy;
 mod status;
 mod steer;
 mod takeover;

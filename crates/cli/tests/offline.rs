@@ -378,3 +378,39 @@ fn a_kind_in_full_width_letters_is_not_skipped() {
     let (code, printed) = lint(CANARY.replace("CloneSet", "ＣloneSet"));
     assert!(code == 2 && printed.contains("ASCII"), "{printed}");
 }
+
+const GUARDED: &str = include_str!("../../../examples/guarded.yaml");
+
+#[test]
+fn a_plan_shows_the_steps_of_the_policy_that_selects_a_release() {
+    let slower = GUARDED.replace("interval: 2s", "interval: 4s");
+    let new = slower.replace("image: localhost/app:v1", "image: localhost/app:v2");
+    let steps = json!([
+        { "replicas": 1, "soak": "12s", "approval": false },
+        { "replicas": 2, "soak": "4s", "approval": true },
+    ]);
+    let release = |new: &str| {
+        let plan: Value =
+            serde_json::from_str(&plan_with(&["-o", "json"], GUARDED, new).1).unwrap();
+        plan["items"][0]["release"].clone()
+    };
+    assert_eq!(release(&new), json!({ "policy": "models", "steps": steps, "leastSeconds": 16 }));
+    assert_eq!(release(&slower.replace("replicas: 4", "replicas: 6")), Value::Null);
+    assert_eq!(
+        release(&new.replace("matchLabels: { app: llm }", "matchLabels: { app: web }")),
+        Value::Null
+    );
+}
+
+#[test]
+fn lint_checks_policies_by_line_and_field() {
+    let (code, printed) = lint(GUARDED.replace("soak: 10s", "soak: 10"));
+    let line = GUARDED.lines().position(|line| line.contains("soak: 10s")).unwrap() + 1;
+    let expected =
+        format!(":{line}: error: rolloutpolicy/models: spec.steps[0].soak: must be whole seconds");
+    assert!(code == 1 && printed.contains(&expected), "{printed}");
+    assert!(printed.contains("1 workload, 1 policy, 1 error"), "{printed}");
+
+    let (code, printed) = lint(GUARDED.replace("tidegate.dev/v1alpha1", "tidegate.dev/v1"));
+    assert!(code == 2 && printed.contains("of tidegate.dev/v1alpha1, not"), "{printed}");
+}

@@ -26,6 +26,6 @@ mod testing;
 
 pub use crate::{
     compat::{Settings, run},
-    model::options::{GangScheduler, Options},
+    model::options::{GangScheduler, Options, Prometheus},
     runtime::{Error, serve},
 };

@@ -9,6 +9,7 @@ use tidegate_api::{kinds::Spec, template::items};
 use crate::model::{
     clock::Clock,
     failure::Failures,
+    guard::Guard,
     object::{Cached, Record, View},
     options::Options,
     pass::{Decision, Pass, Reconciler},
@@ -65,15 +66,28 @@ pub fn decide_under<R: Reconciler>(
 ) -> Decision<R::Status> {
     let stored = cached::<Stored<R>>(workload);
     let (spec, extensions) = stored.settings.as_ref().unwrap();
+    let (workload, clock, failures) = (&stored.workload, &Clock::at(now), &Failures::default());
+    let (objects_of_none, memory) = Default::default();
+    let guard = &Guard {
+        workload,
+        options,
+        clock,
+        failures,
+        random_seed: 0,
+        objects: &objects_of_none,
+        memory: &memory,
+        stored: None,
+    };
     let pass = Pass {
-        workload: &stored.workload,
+        workload,
         spec,
         extensions,
         status: &stored.status,
         options,
         carried: &Default::default(),
-        failures: &Failures::default(),
-        clock: &Clock::at(now),
+        failures,
+        clock,
+        guard,
         random_seed: 0,
     };
     R::decide(&pass, objects)

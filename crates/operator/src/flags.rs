@@ -6,6 +6,8 @@ use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use tidegate_api::{kinds, kinds::KindInfo, takeover};
 use tidegate_webhook::Issuer;
 
+use crate::prometheus_flags::PrometheusFlags;
+
 /// A Kubernetes operator for LeaderWorkerSet, DisaggregatedSet, CloneSet and UnitedDeployment.
 ///
 /// A later flag overrides an earlier one. RUST_LOG sets the log level.
@@ -84,6 +86,13 @@ pub struct Flags {
     #[arg(long)]
     pub drains: bool,
 
+    /// Guard the releases of the workloads that a RolloutPolicy selects
+    #[arg(long)]
+    rollout_policies: bool,
+
+    #[command(flatten)]
+    prometheus: PrometheusFlags,
+
     /// How to write logs
     #[arg(long, default_value = "text")]
     pub log_format: LogFormat,
@@ -137,6 +146,8 @@ impl Flags {
             .map(|GangScheduler::Volcano| tidegate_controller::GangScheduler::Volcano);
         options.safe_to_evict = self.safe_to_evict;
         options.drains = self.drains;
+        options.rollout_policies = self.rollout_policies;
+        options.prometheus = self.prometheus.server();
         options.upstream_namespaces = self.upstream_namespaces.iter().collect();
         options
     }

@@ -4,6 +4,7 @@ mod await_admission;
 mod election;
 mod flags;
 mod health;
+mod prometheus_flags;
 mod replica;
 mod threads;
 

@@ -30,6 +30,7 @@ mod create;
 pub mod drain;
 mod explain;
 mod goal;
+pub mod guard;
 mod memory;
 mod no_room;
 mod pace;
@@ -43,6 +44,7 @@ pub use action::{Action, Cause};
 pub use budget::{Amount, Budget};
 pub use create::CREATE_BATCH;
 pub use goal::{Goal, Identity, MinReady, Replacement, SurgeFirst, Updates};
+pub use guard::Promotion;
 pub use memory::{Memory, Rollout};
 pub use no_room::GiveBack;
 pub use unit::{Health, Lifecycle, Revision, Unit, UpdateMethod};
@@ -65,7 +67,7 @@ pub struct Plan {
 /// room. See [`plan_with`].
 #[must_use]
 pub fn plan(goal: &Goal, memory: &Memory, units: &[Unit]) -> Plan {
-    plan_with(goal, memory, GiveBack::NotDue, units).0
+    plan_with(goal, Promotion::Allowed, memory, GiveBack::NotDue, units).0
 }
 
 /// Decides the next step from `units` towards `goal`. The [`GiveBack`] is stored with the memory.
@@ -74,13 +76,14 @@ pub fn plan(goal: &Goal, memory: &Memory, units: &[Unit]) -> Plan {
 #[must_use]
 pub fn plan_with(
     goal: &Goal,
+    promotion: Promotion,
     memory: &Memory,
     give_back: GiveBack,
     units: &[Unit],
 ) -> (Plan, GiveBack) {
     let scaled_up = goal.replicas > memory.replicas;
     let give_back = if memory.rolls_to(goal.target) { give_back } else { GiveBack::NotDue };
-    let memory = memory.observe(goal, units);
+    let memory = memory.observe(goal, promotion, units);
     let mut census = census::Census::take(goal, &memory, units);
     let give_back = give_back.observe(&census);
     if let GiveBack::Done { unavailable } = give_back {

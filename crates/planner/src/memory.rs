@@ -1,6 +1,6 @@
 //! The little that a plan needs of the past.
 
-use crate::{Budget, Goal, Health, Identity, Lifecycle, Revision, Unit, count};
+use crate::{Budget, Goal, Health, Identity, Lifecycle, Promotion, Revision, Unit, count};
 
 /// What the caller keeps between plans. The default means that nothing is known: a new object, a
 /// takeover or a restore.
@@ -33,8 +33,8 @@ pub struct Rollout {
 
 impl Memory {
     /// Brings the memory up to date with the present state.
-    pub(crate) fn observe(&self, goal: &Goal, units: &[Unit]) -> Self {
-        let stable = self.next_stable(goal, units);
+    pub(crate) fn observe(&self, goal: &Goal, promotion: Promotion, units: &[Unit]) -> Self {
+        let stable = self.next_stable(goal, promotion, units);
         let target_is_stable = stable.is_none_or(|stable| stable == goal.target);
         let over = target_is_stable
             && live(units).all(|unit| unit.revision == goal.target)
@@ -65,7 +65,7 @@ impl Memory {
         self.rollout.is_some_and(|rollout| rollout.target == target)
     }
 
-    fn next_stable(&self, goal: &Goal, units: &[Unit]) -> Option<Revision> {
+    fn next_stable(&self, goal: &Goal, promotion: Promotion, units: &[Unit]) -> Option<Revision> {
         let is_promoted = if goal.replicas == 0 {
             // Scaling to zero says nothing about the release that was under way.
             self.stable.is_some() && !self.rolls_to(goal.target)
@@ -76,7 +76,7 @@ impl Memory {
                     unit.revision == goal.target || unit.lifecycle == Lifecycle::Terminating
                 })
         };
-        if is_promoted {
+        if is_promoted && promotion == Promotion::Allowed {
             return Some(goal.target);
         }
         let serving = units.iter().filter(|unit| unit.is_serving());

@@ -96,8 +96,13 @@ impl Testbed {
         &self.kubelets
     }
 
+    /// One that scrapes the operator.
     pub async fn start_prometheus(&self) -> Result<Prometheus> {
-        Prometheus::start(self.sandbox.launcher(), self.operator.http_address()).await
+        self.start_prometheus_for(self.operator.http_address()).await
+    }
+
+    pub async fn start_prometheus_for(&self, target: std::net::SocketAddr) -> Result<Prometheus> {
+        Prometheus::start(self.sandbox.launcher(), target).await
     }
 
     pub async fn restart_api_server(&self) -> Result<()> {

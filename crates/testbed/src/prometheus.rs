@@ -1,4 +1,4 @@
-//! A real Prometheus that scrapes the operator.
+//! A real Prometheus that scrapes one target.
 
 use std::net::{Ipv4Addr, SocketAddr};
 
@@ -33,6 +33,10 @@ impl Prometheus {
         let is_ready = || async { http::get(address, "/-/ready").await.map(drop) };
         process.until(wait::until("Prometheus", is_ready)).await?;
         Ok(Self { address, process })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
     }
 
     /// The present value of each series that an expression gives.

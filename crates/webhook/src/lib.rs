@@ -7,6 +7,7 @@ mod certificates;
 mod dry_run;
 mod eviction;
 mod listen;
+mod policy;
 mod review;
 mod routes;
 mod workers;

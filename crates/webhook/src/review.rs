@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use kube::core::{
-    DynamicObject, GroupVersionKind, Status,
+    ApiResource, DynamicObject, GroupVersionKind, Status,
     admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
     response::{StatusCause, StatusDetails, reason},
 };
@@ -109,29 +109,27 @@ impl Review {
         }
         if !findings.errors.is_empty() {
             self.response.allowed = false;
-            self.response.result = self.refusal(&findings.errors);
+            self.response.result = refusal(&self.kind.resource(), &self.name, &findings.errors);
         }
         self.response.warnings = Some(findings.warnings);
         self.response
     }
+}
 
-    /// Shaped like the API server's own refusals, which kubectl prints a field to a line.
-    fn refusal(&self, errors: &[FieldError]) -> Status {
-        let lines: Vec<_> = errors.iter().map(ToString::to_string).collect();
-        let causes = errors.iter().map(|error| StatusCause {
-            reason: "FieldValueInvalid".to_owned(),
-            field: error.path.clone(),
-            message: error.message.clone(),
-        });
-        Status::failure(&lines.join("; "), reason::INVALID).with_code(422).with_details(
-            StatusDetails {
-                name: self.name.clone(),
-                group: self.kind.resource().group,
-                kind: self.kind.to_string(),
-                uid: String::new(),
-                causes: causes.collect(),
-                retry_after_seconds: 0,
-            },
-        )
-    }
+/// Shaped like the API server's own refusals, which kubectl prints a field to a line.
+pub fn refusal(resource: &ApiResource, name: &str, errors: &[FieldError]) -> Status {
+    let lines: Vec<_> = errors.iter().map(ToString::to_string).collect();
+    let causes = errors.iter().map(|error| StatusCause {
+        reason: "FieldValueInvalid".to_owned(),
+        field: error.path.clone(),
+        message: error.message.clone(),
+    });
+    Status::failure(&lines.join("; "), reason::INVALID).with_code(422).with_details(StatusDetails {
+        name: name.into(),
+        group: resource.group.clone(),
+        kind: resource.kind.clone(),
+        uid: String::new(),
+        causes: causes.collect(),
+        retry_after_seconds: 0,
+    })
 }

@@ -26,6 +26,7 @@ use tokio::{
 use crate::{
     dry_run::DryRun,
     eviction::Evictions,
+    policy,
     review::{Review, Unexpected},
     workers::Workers,
 };
@@ -63,6 +64,7 @@ pub fn router(dry_run: DryRun, registry: &Registry) -> prometheus::Result<Router
     registry.register(Box::new(durations.clone()))?;
     Ok(Router::new()
         .route("/evict", post(evict))
+        .route("/validate-policy", post(admit_policy))
         .route("/{step}", post(admit))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(middleware::from_fn(limit_time))
@@ -96,6 +98,20 @@ async fn admit(
     Ok(context.answer([kind, step], started, response))
 }
 
+async fn admit_policy(
+    State(context): State<Arc<Context>>,
+    Json(review): Json<AdmissionReview<DynamicObject>>,
+) -> Result<Json<AdmissionReview<DynamicObject>>, HttpError> {
+    let started = Instant::now();
+    Ok(context.answer(["rolloutpolicy", "validate"], started, policy::review(&request_of(review)?)))
+}
+
+fn request_of<T: kube::Resource>(
+    review: AdmissionReview<T>,
+) -> Result<AdmissionRequest<T>, HttpError> {
+    review.try_into().map_err(|_| (StatusCode::BAD_REQUEST, Unexpected::NoObject.to_string()))
+}
+
 /// While drains are being switched on or off, a replica may get a review that it knows nothing of.
 async fn evict(
     State(context): State<Arc<Context>>,
@@ -103,9 +119,7 @@ async fn evict(
     Json(review): Json<AdmissionReview<Eviction>>,
 ) -> Result<Json<AdmissionReview<DynamicObject>>, HttpError> {
     let started = Instant::now();
-    let request: AdmissionRequest<_> = review
-        .try_into()
-        .map_err(|_| (StatusCode::BAD_REQUEST, Unexpected::NoObject.to_string()))?;
+    let request = request_of(review)?;
     let response = match evictions {
         Some(evictions) => evictions.review(&request).await,
         None => AdmissionResponse::from(&request),

@@ -8,6 +8,7 @@ pub(crate) mod checks;
 mod clones;
 pub mod drains;
 mod groups;
+pub mod guarded;
 mod harness;
 mod observability;
 mod plugin;
@@ -39,6 +40,7 @@ pub fn all() -> Vec<Scenario> {
         spread::scenarios(),
         roles::scenarios(),
         drains::scenarios(),
+        guarded::scenarios(),
         sequences::scenarios(),
         plugin::scenarios(),
         transcripts::scenarios(),

@@ -107,6 +107,10 @@ async fn metrics(stage: &Stage) -> Result<()> {
     shows("units", r#"name="web",state="serving""#, &[4.0]).await?;
     shows("units", r#"name="web",state="not_ready""#, &[2.0]).await?;
     shows("reason", r#"name="web",reason="ImagePullBackOff""#, &[1.0]).await?;
+    let guarded = Manifest::example("guarded")?.set("/metadata/name", "guarded");
+    let (mut guarded, _) = super::checks::serving(stage, guarded.set("/spec/replicas", 2)).await?;
+    guarded.edit(|guarded| guarded.on(V2)).await?;
+    shows("release_check_value", r#"check="faulty-replicas""#, &[0.0]).await?;
     let queries = dashboard_queries(stage.namespace())?;
     for query in &queries {
         wait::until(query, || async {
@@ -123,7 +127,7 @@ async fn metrics(stage: &Stage) -> Result<()> {
     shows("desired_units", r#"name="shop""#, &[4.0]).await?;
     let desired = queries.iter().find(|query| query.starts_with("sum(tidegate_workload_desired"));
     let desired = prometheus.query(desired.context("no query of the desired units")?).await?;
-    ensure!(desired == [1.0 + 4.0 + 4.0], "it counts {desired:?}");
+    ensure!(desired == [1.0 + 4.0 + 2.0 + 4.0], "it counts {desired:?}");
 
     stage.kubectl(&["delete", "ud,lws,clone", "--all", "--ignore-not-found"]).await?;
     for metric in ["verdict", "units", "group_restarts_total"] {

@@ -633,6 +633,129 @@ spec:
                   reason:
                     description: Why, as one word.
                     type: string
+                  release:
+                    description: >-
+                      The release that a RolloutPolicy guards, until it has become the stable
+                      revision.
+                    properties:
+                      cause:
+                        description: Why it was rejected.
+                        type: string
+                      checks:
+                        description: The last reading of each check. The built-in one is first.
+                        items:
+                          properties:
+                            limit:
+                              description: Its bounds, in words.
+                              type: string
+                            message:
+                              description: More about the outcome.
+                              type: string
+                            name:
+                              description: The check's name.
+                              type: string
+                            outcome:
+                              description: Passed, Failed, Skipped, NoData, MetricsUnavailable or BadQuery.
+                              enum:
+                              - Skipped
+                              - Passed
+                              - NoData
+                              - MetricsUnavailable
+                              - BadQuery
+                              - Failed
+                              type: string
+                            value:
+                              description: >-
+                                Of the series that is furthest out of bounds, or nearest to them. It may be
+                                infinite.
+                              nullable: true
+                              type: string
+                          type: object
+                        type: array
+                      failures:
+                        description: The failed readings since the last full soak.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      fault:
+                        description: What befell the last of them.
+                        type: string
+                      faulty:
+                        description: The new replicas that have restarted or lost readiness since the last reading.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      id:
+                        description: Random. A retry gets a new one.
+                        type: string
+                      mostProgress:
+                        description: The most that its finished pulls and serving replicas have come to.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      phase:
+                        description: >-
+                          Pulling, Starting, Soaking, AwaitingApproval, Complete, Promoted, RolledBack or
+                          Failed.
+                        enum:
+                        - Pulling
+                        - Starting
+                        - Soaking
+                        - AwaitingApproval
+                        - Complete
+                        - Promoted
+                        - RolledBack
+                        - Failed
+                        type: string
+                      policy:
+                        description: The name of the policy.
+                        type: string
+                      policyHash:
+                        description: A hash of the policy's spec, which tells of an edit.
+                        type: string
+                      pulled:
+                        description: A hash for each node and set of images that has been pulled.
+                        items:
+                          type: string
+                        type: array
+                      readingTime:
+                        description: The next reading is due one interval later.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      revision:
+                        description: The hash of the revision that is released.
+                        type: string
+                      size:
+                        description: How many replicas the step puts on the release.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      skipped:
+                        description: The same for the pulls that were given up, as their pod could not run.
+                        items:
+                          type: string
+                        type: array
+                      soak:
+                        description: How long the step must soak.
+                        type: string
+                      soaked:
+                        description: How long its readings have passed.
+                        type: string
+                      step:
+                        description: From 1. One more than `steps` stands for the rest of the replicas.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      steps:
+                        description: How many steps the policy has.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      waited:
+                        description: How long it has been short of its size, with no progress.
+                        type: string
+                    type: object
                   stableRevision:
                     description: >-
                       The hash of the revision on which lost capacity comes back while a newer one is

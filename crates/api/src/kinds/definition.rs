@@ -4,7 +4,7 @@ use kube::{CustomResourceExt, core::schema::StructuralSchemaRewriter};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
-use crate::json::text;
+use crate::{json::text, rollout_policy::Release};
 
 pub fn of<K: CustomResourceExt>() -> Value {
     generate::<K>(None)
@@ -12,18 +12,21 @@ pub fn of<K: CustomResourceExt>() -> Value {
 
 /// With `status.memory`, which the released status types cannot have as a field.
 pub fn with_memory<K: CustomResourceExt, Memory: JsonSchema>() -> Value {
-    let inlined = SchemaSettings::openapi3().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let generator = inlined.with_transform(StructuralSchemaRewriter).into_generator();
-    let mut schema = generator.into_root_schema_for::<Memory>();
-    schema.remove("title");
-    generate::<K>(Some(schema.into()))
+    generate::<K>(Some(schema_of::<Memory>()))
+}
+
+/// For a kind that is no workload.
+pub fn plain<K: CustomResourceExt>() -> Value {
+    let mut crd = json!(K::crd());
+    let fields = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
+    keep_unknown_fields(&mut fields["spec"]);
+    drop_nulls(&mut fields["spec"]);
+    drop_defaults(&mut fields["status"]);
+    crd
 }
 
 fn generate<K: CustomResourceExt>(memory: Option<Value>) -> Value {
-    let mut crd = json!(K::crd());
+    let mut crd = plain::<K>();
     let version = &mut crd["spec"]["versions"][0];
     if let Some(columns) = version["additionalPrinterColumns"].as_array_mut() {
         columns.extend(["Verdict", "Message"].map(|name| {
@@ -31,14 +34,27 @@ fn generate<K: CustomResourceExt>(memory: Option<Value>) -> Value {
             json!({ "name": name, "type": "string", "jsonPath": path, "priority": 1 })
         }));
     }
-    let fields = &mut version["schema"]["openAPIV3Schema"]["properties"];
-    keep_unknown_fields(&mut fields["spec"]);
-    drop_nulls(&mut fields["spec"]);
+    let status = &mut version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"];
     if let Some(memory) = memory {
-        fields["status"]["properties"]["memory"] = memory;
+        status["memory"] = memory;
     }
-    drop_defaults(&mut fields["status"]);
+    // The released type of `rollout` cannot have it as a field.
+    status["rollout"]["properties"]["release"] = schema_of::<Release>();
     crd
+}
+
+/// For a part of a status.
+fn schema_of<T: JsonSchema>() -> Value {
+    let inlined = SchemaSettings::openapi3().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let generator = inlined.with_transform(StructuralSchemaRewriter).into_generator();
+    let mut schema = generator.into_root_schema_for::<T>();
+    schema.remove("title");
+    let mut schema = schema.into();
+    drop_defaults(&mut schema);
+    schema
 }
 
 /// Has `kubectl explain` name the annotations, which no schema can describe.

@@ -6,6 +6,7 @@ mod info;
 mod spec;
 mod table;
 
+pub(crate) use self::definition::plain as plain_definition;
 pub use self::{
     info::{KindInfo, PodSource},
     spec::{Spec, read},

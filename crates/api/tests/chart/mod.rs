@@ -4,13 +4,14 @@ use std::error::Error;
 
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
-use tidegate_api::{disaggregated_set::RoleScaler, kinds, worker_set::WorkerSet};
+use tidegate_api::{disaggregated_set::RoleScaler, kinds, rollout_policy, worker_set::WorkerSet};
 
 /// Each template's file name and text.
 pub fn templates() -> Result<Vec<(String, String)>, Box<dyn Error>> {
     let companions = [
         (kinds::LEADER_WORKER_SET.chart_key, json!(WorkerSet::crd())),
         (kinds::DISAGGREGATED_SET.chart_key, json!(RoleScaler::crd())),
+        (rollout_policy::CHART_KEY, rollout_policy::definition()),
     ];
     let all = kinds::ALL.iter().map(|kind| (kind.chart_key, kind.definition())).chain(companions);
     all.map(|(switch, crd)| template(switch, crd)).collect()

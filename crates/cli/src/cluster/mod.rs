@@ -152,6 +152,14 @@ impl fmt::Display for Forbidden {
     }
 }
 
+/// `None` for a user who may not ask.
+pub fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.is::<Forbidden>() => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 /// The API server's own words, or else the last cause.
 pub fn explain(error: kube::Error) -> anyhow::Error {
     match error {

@@ -12,11 +12,13 @@ use tidegate_api::{
     FieldError,
     json::text,
     kinds::{self, KindInfo},
+    rollout_policy,
 };
 
 use self::{files::Input, lines::Lines};
 use crate::{
     cluster::{Cluster, Connection},
+    policy::Policy,
     workload::{Target, is_name},
 };
 
@@ -40,8 +42,8 @@ impl Files {
         !self.paths.is_empty() || !self.kustomize.is_empty()
     }
 
-    /// The workloads of each file, or why it cannot be read. Objects of other kinds are skipped.
-    pub fn read_each(&self) -> Result<Vec<Result<Vec<Manifest>>>> {
+    /// What each file holds, or why it cannot be read. Objects of other kinds are skipped.
+    pub fn read_each(&self) -> Result<Vec<Result<Contents>>> {
         ensure!(self.are_given(), "name the manifests with -f or -k");
         let mut inputs = Vec::new();
         for path in &self.paths {
@@ -51,14 +53,44 @@ impl Files {
         Ok(inputs.iter().map(read).collect())
     }
 
-    pub fn read(&self) -> Result<Vec<Manifest>> {
-        let each = self.read_each()?.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(each.into_iter().flatten().collect())
+    pub fn read(&self) -> Result<Contents> {
+        let mut all = Contents::default();
+        for file in self.read_each()? {
+            let Contents { workloads, policies } = file?;
+            all.workloads.extend(workloads);
+            all.policies.extend(policies);
+        }
+        Ok(all)
     }
 
     /// At least one.
     pub fn read_workloads(&self) -> Result<Vec<Manifest>> {
-        Some(self.read()?).filter(|all| !all.is_empty()).context(NO_WORKLOAD)
+        Some(self.read()?.workloads).filter(|all| !all.is_empty()).context(NO_WORKLOAD)
+    }
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub workloads: Vec<Manifest>,
+    pub policies: Vec<PolicyManifest>,
+}
+
+/// A RolloutPolicy as the API server stores it, and where it was written.
+pub struct PolicyManifest {
+    pub object: Value,
+    pub source: Source,
+}
+
+impl PolicyManifest {
+    /// Such as "rolloutpolicy/models".
+    pub fn name(&self) -> String {
+        format!("rolloutpolicy/{}", text(&self.object["metadata"]["name"]))
+    }
+
+    pub fn read(&self) -> Result<Policy> {
+        Policy::read(&self.object).map_err(|error| {
+            anyhow!("{}: {}: {error}", self.source.place(&error.path), self.name())
+        })
     }
 }
 
@@ -67,7 +99,7 @@ pub struct Manifest {
     pub kind: &'static KindInfo,
     /// As kubectl sends it. An empty field is a null, which a patch takes as a removal.
     pub sent: Value,
-    source: Source,
+    pub source: Source,
 }
 
 struct File {
@@ -79,7 +111,7 @@ struct File {
 }
 
 #[derive(Clone)]
-struct Source {
+pub struct Source {
     file: Rc<File>,
     document: usize,
     /// The path to the object within its document, where that is a List.
@@ -87,7 +119,12 @@ struct Source {
 }
 
 impl Source {
-    fn line(&self, path: &str) -> Option<u64> {
+    pub fn file(&self) -> &str {
+        &self.file.name
+    }
+
+    /// That of the field, or of as much of its path as there is.
+    pub fn line(&self, path: &str) -> Option<u64> {
         let File { text, documents, lines, .. } = &*self.file;
         let read = || parse::yaml(text).ok().filter(|lines| lines.len() == *documents);
         let lines = lines.get_or_init(|| read().unwrap_or_default());
@@ -119,15 +156,6 @@ impl Manifest {
         self.namespace().map_or_else(|| Ok(cluster.clone()), |own| cluster.within(own))
     }
 
-    pub fn file(&self) -> &str {
-        &self.source.file.name
-    }
-
-    /// That of the field, or of as much of its path as there is.
-    pub fn line(&self, path: &str) -> Option<u64> {
-        self.source.line(path)
-    }
-
     /// The API server's check, which admission leaves to it.
     pub fn name_error(&self) -> Option<FieldError> {
         let message = "is needed, and may have only lower-case letters, digits, '-' and '.'";
@@ -151,12 +179,12 @@ impl Manifest {
     }
 }
 
-fn read(input: &Input) -> Result<Vec<Manifest>> {
+fn read(input: &Input) -> Result<Contents> {
     let name = input.name();
     let text = input.text().with_context(|| name.clone())?;
     let documents = parse::documents(&name, &text)?;
     let file = Rc::new(File { name, text, documents: documents.len(), lines: OnceCell::new() });
-    let mut manifests = Vec::new();
+    let mut manifests = Contents::default();
     for (document, object) in documents.into_iter().enumerate() {
         let source = Source { file: file.clone(), document, prefix: String::new() };
         collect(object, source, &mut manifests)?;
@@ -164,7 +192,7 @@ fn read(input: &Input) -> Result<Vec<Manifest>> {
     Ok(manifests)
 }
 
-fn collect(mut object: Value, source: Source, manifests: &mut Vec<Manifest>) -> Result<()> {
+fn collect(mut object: Value, source: Source, manifests: &mut Contents) -> Result<()> {
     let (api_version, name) = (text(&object["apiVersion"]), text(&object["kind"]));
     if object.is_null() {
         return Ok(());
@@ -185,6 +213,18 @@ fn collect(mut object: Value, source: Source, manifests: &mut Vec<Manifest>) -> 
             let prefix = format!("{}items[{index}].", source.prefix);
             collect(item.take(), Source { prefix, ..source.clone() }, manifests)?;
         }
+    } else if name.eq_ignore_ascii_case(rollout_policy::KIND) && api_version.starts_with("tidegate")
+    {
+        let served = rollout_policy::resource();
+        ensure!(
+            (api_version, name) == (&served.api_version, &served.kind),
+            "{}: tidegate serves {} of {}, not {name} of {api_version}",
+            source.place("apiVersion"),
+            served.kind,
+            served.api_version
+        );
+        let object = without_nulls(with_whole_numbers(object));
+        manifests.policies.push(PolicyManifest { object, source });
     } else if let Ok(kind) = kinds::named(name.trim_matches(|c: char| !c.is_alphanumeric())) {
         let served = kind.resource();
         if (api_version, name) != (&served.api_version, &served.kind) {
@@ -194,7 +234,7 @@ fn collect(mut object: Value, source: Source, manifests: &mut Vec<Manifest>) -> 
                 served.api_version
             );
         }
-        manifests.push(Manifest { kind, sent: with_whole_numbers(object), source });
+        manifests.workloads.push(Manifest { kind, sent: with_whole_numbers(object), source });
     }
     Ok(())
 }

@@ -76,7 +76,7 @@ pub async fn apply(
             // The same check gives the line too, where it can be made here.
             let own = manifest.kind.validate(&estimate, live).errors.into_iter().next();
             let theirs =
-                || anyhow!("{}: {}: {}", manifest.file(), manifest.target(), explain(error));
+                || anyhow!("{}: {}: {}", manifest.source.file(), manifest.target(), explain(error));
             return Err(own.map_or_else(theirs, |own| manifest.blame(&own)));
         }
     };

@@ -30,7 +30,7 @@ use super::{
     report::{least, placed},
 };
 use crate::{
-    cluster::{Cluster, Connection, Forbidden, builtin},
+    cluster::{Cluster, Connection, builtin, unless_forbidden},
     output::{BAD, STRONG, paint, plural, printable, table, warn},
     workload::Target,
 };
@@ -148,13 +148,6 @@ async fn has_webhook(cluster: &Cluster) -> Result<Option<bool>> {
         cluster.list(&builtin::<ValidatingWebhookConfiguration>(), ListParams::default()).await;
     let has_it = |it: &Value| items(&it["webhooks"]).iter().any(|hook| hook["name"] == WEBHOOK);
     Ok(unless_forbidden(all)?.map(|all| all.iter().any(has_it)))
-}
-
-fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.is::<Forbidden>() => Ok(None),
-        outcome => outcome.map(Some),
-    }
 }
 
 impl Item {

@@ -5,13 +5,14 @@ mod course;
 mod drain;
 mod fields;
 mod fleet;
+mod release;
 mod report;
 
 use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use tidegate_api::{Amount, Count, json::set, kinds::KindInfo};
+use tidegate_api::{Amount, Count, json::set, kinds::KindInfo, rollout_policy};
 use tidegate_controller::{
     Options,
     preview::{Live, Start, Workload},
@@ -24,12 +25,13 @@ use self::{
     report::Versions,
 };
 use crate::{
-    cluster::{Cluster, Connection},
+    cluster::{Cluster, Connection, unless_forbidden},
     flags::amount,
     history::History,
-    manifest::{Files, Manifest, NO_WORKLOAD},
+    manifest::{Contents, Files, Manifest, NO_WORKLOAD, PolicyManifest},
     outcome::Outcome,
     output::{Format, say, warn},
+    policy::Policy,
     workload::{Target, is_name},
 };
 
@@ -90,8 +92,30 @@ pub async fn of_edit(
         .with_context(|| format!("{target} cannot run as it is now"))?;
     let after = before.edited(new).with_context(|| target.clone())?;
     let start = Start::Live(&before, live(cluster, kind, old).await?);
-    let versions = Versions { kind, old: Some(old), new, start, after: &after };
+    let policies = &selecting(new, Vec::new(), Some(cluster)).await?;
+    let versions = Versions { kind, old: Some(old), new, start, after: &after, policies };
     Report::of(&versions, cluster.namespace()).with_context(|| target)
+}
+
+/// The policies that select a workload. Of two with one name, the first is the one that will hold.
+async fn selecting(
+    workload: &Value,
+    mut all: Vec<Policy>,
+    cluster: Option<&Cluster>,
+) -> Result<Vec<Policy>> {
+    if let Some(cluster) = cluster {
+        // The chart gives users no rights over an API that is switched off.
+        let stored =
+            unless_forbidden(cluster.list(&rollout_policy::resource(), Default::default()).await)?;
+        all.extend(stored.iter().flatten().filter_map(|policy| Policy::read(policy).ok()));
+    }
+    let mut names = BTreeSet::new();
+    all.retain(|it| {
+        it.shares_a_namespace_with(workload)
+            && names.insert(it.name.clone())
+            && it.selects(workload)
+    });
+    Ok(all)
 }
 
 /// What the manifests are compared with.
@@ -105,6 +129,8 @@ struct Planner<'a> {
     args: &'a Args,
     connection: &'a Connection,
     present: &'a Present,
+    /// Those of the files, the new ones first.
+    policies: Vec<Policy>,
     options: Options,
     /// Each is said once, however many workloads it is about.
     warnings: BTreeSet<String>,
@@ -120,10 +146,14 @@ pub async fn run(args: &Args, connection: &Connection, format: Format) -> Result
         return Ok(fail_on(args.fail_below.map(|limit| drain.failures(limit)).unwrap_or_default()));
     }
 
-    let manifests = args.files.read()?;
+    let Contents { workloads: manifests, mut policies } = args.files.read()?;
     let (paths, kustomize) = (args.from.clone(), args.from_kustomize.clone());
     let from = Files { paths, kustomize, ..args.files };
-    let earlier = from.are_given().then(|| from.read()).transpose()?;
+    let earlier = from.are_given().then(|| from.read()).transpose()?.map(|from| {
+        policies.extend(from.policies);
+        from.workloads
+    });
+    let policies = policies.iter().map(PolicyManifest::read).collect::<Result<_>>()?;
     ensure!(manifests.iter().chain(earlier.iter().flatten()).count() > 0, NO_WORKLOAD);
     if earlier.as_ref().is_some_and(Vec::is_empty) {
         warn("--from holds no workload, so each counts as new; -R reads folders below");
@@ -139,7 +169,8 @@ pub async fn run(args: &Args, connection: &Connection, format: Format) -> Result
         None => Present::Cluster(Cluster::connect(connection).await?),
     };
 
-    let mut planner = Planner { args, connection, present, options, warnings: BTreeSet::new() };
+    let mut planner =
+        Planner { args, connection, present, policies, options, warnings: BTreeSet::new() };
     let mut items = Vec::new();
     for manifest in &manifests {
         items.push(planner.preview(manifest).await?);
@@ -196,7 +227,8 @@ impl Planner<'_> {
         let namespace = (cluster.as_ref().and_then(Cluster::namespace))
             .or(manifest.namespace())
             .or(self.connection.namespace.as_deref());
-        let versions = Versions { kind, old: old.as_ref(), new: &new, start, after };
+        let policies = &selecting(&new, self.policies.clone(), cluster.as_ref()).await?;
+        let versions = Versions { kind, old: old.as_ref(), new: &new, start, after, policies };
         Report::of(&versions, namespace).with_context(|| target)
     }
 }

@@ -16,10 +16,12 @@ use tidegate_controller::preview::{PodChange, Preview, Route, Start, Workload};
 use super::{
     course::{Course, fact},
     fields::{self, FieldChange},
+    release::Release,
 };
 use crate::{
     holds,
     output::{STRONG, paint, plural},
+    policy::Policy,
     workload::Target,
 };
 
@@ -30,6 +32,8 @@ pub struct Versions<'a> {
     pub new: &'a Value,
     pub start: Start<'a>,
     pub after: &'a Workload,
+    /// Those that select it.
+    pub policies: &'a [Policy],
 }
 
 #[derive(Serialize)]
@@ -49,6 +53,8 @@ pub struct Report {
     #[serde(flatten)]
     course: Course,
     afterwards: Option<Afterwards>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    release: Option<Release>,
     notes: Vec<String>,
 }
 
@@ -80,9 +86,11 @@ enum Method {
 
 impl Report {
     pub fn of(versions: &Versions, namespace: Option<&str>) -> Result<Self> {
-        let &Versions { kind, old, new, ref start, after } = versions;
+        let &Versions { kind, old, new, ref start, after, policies } = versions;
         let preview = Preview::of(start, after)?;
-        let changes = preview.changes.iter().filter_map(Change::of).collect();
+        let changes = Vec::from_iter(preview.changes.iter().filter_map(Change::of));
+        let is_a_release = start.workload().is_some_and(|old| old.has_a_release_to(after));
+        let policies = if is_a_release { policies } else { &[] };
         let afterwards = if preview.outcome.end.old > 0 { Afterwards::of(versions)? } else { None };
         let mut course = Course::of(preview);
         course.if_never_ready.take_if(|_| old.is_none());
@@ -97,6 +105,7 @@ impl Report {
                 has(&[ChildKind::Deployment, ChildKind::StatefulSet]),
                 "Kubernetes rolls these subsets itself, so the waves are an estimate",
             ),
+            (policies.len() > 1, "several RolloutPolicies select it, which blocks its release"),
             (is_unsettled, "it is not at rest, and this preview starts from when it is"),
         ];
         let notes = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.into());
@@ -115,6 +124,7 @@ impl Report {
             changes,
             course,
             afterwards,
+            release: policies.first().map(|policy| Release::of(policy, after)),
             notes: notes.chain(outages).collect(),
         })
     }
@@ -245,6 +255,7 @@ impl fmt::Display for Report {
             rest.course.draw(f, "held")?;
             rest.course.tell(f, self.unit)?;
         }
+        self.release.iter().try_for_each(|release| release.fmt(f))?;
         self.notes.iter().try_for_each(|note| fact(f, "Note", note))?;
         writeln!(f)
     }

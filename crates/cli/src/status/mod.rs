@@ -168,7 +168,8 @@ fn changes(followed: &[Followed]) -> impl Stream<Item = ()> {
 
 fn failure(args: &Args, report: &Report) -> Option<String> {
     let late = report.past_deadline.then_some("the rollout is past its progress deadline");
-    let why = late.or(report.failure.as_deref().filter(|_| args.fail_fast))?;
+    let rejected = report.is_rejected.then_some(report.message.as_str());
+    let why = rejected.or(late).or(report.failure.as_deref().filter(|_| args.fail_fast))?;
     Some(format!("{}: {why}", report.workload))
 }
 

@@ -9,6 +9,7 @@ use tidegate_api::{
     json::text,
     kinds::KindInfo,
     reason::Reason,
+    rollout_policy::{Phase, Release},
     status::{DEADLINE_EXCEEDED, RolloutStatus, Verdict},
     template::items,
 };
@@ -36,6 +37,11 @@ pub struct Report {
     pub surge: u32,
     pub limits: Option<Limits>,
     pub revisions: Vec<Row>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+    /// Whether a guard has rejected the present spec.
+    #[serde(skip)]
+    pub is_rejected: bool,
 }
 
 /// The replicas of one revision, in one subset.
@@ -84,12 +90,19 @@ impl Report {
             History::of(cluster, kind, workload)
         )?;
         let rollout = rollout_of(workload);
-        let failure = failure(&rollout, &history, &replicas);
+        let release = Release::of(workload).filter(|_| is_observed(workload));
+        // A pull pod is none of the replicas.
+        let cannot_pull = release.as_ref().is_some_and(|release| release.phase == Phase::Pulling)
+            && rollout.reason == Reason::ImagePullBackOff.as_str();
+        let failure = failure(&rollout, &history, &replicas)
+            .or_else(|| cannot_pull.then(|| rollout.message.clone()));
         let rows = rows(&history, replicas);
         let limits = workload::read(kind, workload).map(|workload| workload.limits());
         let live: u32 = rows.iter().map(|row| row.serving + row.not_ready).sum();
         let mut conditions = items(&workload["status"]["conditions"]).iter();
         Ok(Self {
+            is_rejected: release.as_ref().is_some_and(|release| release.rejects_the_spec(&rollout)),
+            release,
             namespace: text(&workload["metadata"]["namespace"]).into(),
             workload: Target::of(kind, workload),
             parent: Target::parent_of(workload),

@@ -3,11 +3,14 @@
 use std::fmt;
 
 use anstyle::Style;
-use tidegate_api::status::Verdict;
+use tidegate_api::{
+    rollout_policy::{CheckStatus, Outcome, Release},
+    status::Verdict,
+};
 use tidegate_controller::preview::{Limits, Pod};
 
 use super::report::{Report, Row};
-use crate::output::{BAD, GOOD, OLD, PENDING, STRONG, paint, printable};
+use crate::output::{BAD, GOOD, OLD, PENDING, STRONG, paint, plural, printable};
 
 const WIDEST_BAR: u32 = 40;
 const MOST_BRANCHES: usize = 8;
@@ -34,8 +37,31 @@ impl fmt::Display for Report {
                 "  budget: {} of {replicas} serve, floor {floor}; surge {} of {max_surge}",
                 self.serving, self.surge
             )
-        })
+        })?;
+        self.release.iter().try_for_each(|release| tell_of(f, release))
     }
+}
+
+fn tell_of(f: &mut fmt::Formatter<'_>, release: &Release) -> fmt::Result {
+    let Release { policy, phase, size, soaked, soak, failures, .. } = release;
+    let (policy, place) = (printable(policy), release.place());
+    writeln!(
+        f,
+        "  release: {phase:?}, {place} of policy {policy}; size {size}, soaked {soaked} of {soak}, {}",
+        plural(failures, "failed reading")
+    )?;
+    release.checks.iter().try_for_each(
+        |CheckStatus { name, outcome, value, limit, message, .. }| {
+            let style = match outcome {
+                Outcome::Passed | Outcome::Skipped => GOOD,
+                Outcome::Failed | Outcome::BadQuery => BAD,
+                _ => PENDING,
+            };
+            let reading =
+                printable(&format!("{name}: {} ({limit})", value.as_ref().unwrap_or(message)));
+            writeln!(f, "    {reading}  {}", paint(style, format_args!("{outcome:?}")))
+        },
+    )
 }
 
 impl fmt::Display for Row {

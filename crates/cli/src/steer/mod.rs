@@ -1,6 +1,7 @@
-//! The commands that steer a rollout by editing its workload.
+//! The commands that steer a rollout by editing its workload, or by an [`order`] to its guard.
 
 mod edit;
+mod order;
 mod promote;
 mod rollback;
 mod write;
@@ -9,7 +10,7 @@ use std::{fmt, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use tidegate_api::Amount;
+use tidegate_api::{Amount, rollout_policy::Command as Order};
 
 use self::{
     edit::{Edit, Image},
@@ -28,6 +29,10 @@ use crate::{
 pub enum Command {
     /// Go back to the stable revision, whatever was released since
     Abort(Args),
+    /// Let a guarded release go on from the step that needs approval
+    Approve(Args),
+    /// Start a guarded release anew, also one that was rolled back
+    Retry(Args),
     /// Go back to the previous revision
     Undo {
         #[command(flatten)]
@@ -50,7 +55,7 @@ pub enum Command {
         #[command(flatten)]
         args: Args,
     },
-    /// End a blue-green hold or a canary, once the new revision serves
+    /// End a blue-green hold or a canary once the new revision serves, or skip the rest of a guarded release
     Promote {
         #[command(flatten)]
         args: Args,
@@ -104,8 +109,30 @@ struct Report {
 }
 
 pub async fn run(command: Command, connection: &Connection, format: Format) -> Result<Outcome> {
+    let order = match &command {
+        Command::Approve(args) => Some((args, Order::Approve)),
+        Command::Retry(args) => Some((args, Order::Retry)),
+        Command::Abort(args) => Some((args, Order::Abort)),
+        Command::Promote { args, .. } => Some((args, Order::Promote)),
+        _ => None,
+    };
+    if let Some((args, order)) = order {
+        let (target, cluster) = (args.target.parse()?, Cluster::connect(connection).await?);
+        if let Some(report) = order::give(&cluster, &target, order, args.dry_run).await? {
+            format.print(&report)?;
+            report.warnings.iter().filter(|_| format == Format::Text).for_each(warn);
+            return Ok(Outcome::Fine);
+        }
+    }
+    edit(command, connection, format).await
+}
+
+async fn edit(command: Command, connection: &Connection, format: Format) -> Result<Outcome> {
     let mut patience = None;
     let (target, dry_run, edit) = match command {
+        Command::Approve(_) | Command::Retry(_) => {
+            bail!("only a guarded release takes this command")
+        }
         Command::Abort(args) => args.with(Edit::Abort)?,
         Command::Undo { args, to_revision } => args.with(Edit::Undo(to_revision))?,
         Command::Restart(args) => args.with(Edit::Restart)?,

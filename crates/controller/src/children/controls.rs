@@ -17,6 +17,25 @@ pub fn is_on_delete(child: &Child) -> bool {
     child.spec["updateStrategy"]["type"] == "OnDelete"
 }
 
+/// Whether its own settings pause it.
+pub fn is_paused(child: &Child) -> bool {
+    match child.kind.paused_path() {
+        Some(path) => *at(&child.spec, path) == true,
+        None => child.annotations.get(PAUSED).is_some_and(|value| value == "true"),
+    }
+}
+
+/// Deployments and hash groups have none.
+pub fn has_a_partition(child: &Child) -> bool {
+    child.kind.partition_path().is_some() && child.spec["groupIdentity"] != "Hash"
+}
+
+/// That of a child as it is stored.
+pub fn partition(kind: ChildKind, spec: &Value) -> u32 {
+    let stored = kind.partition_path().and_then(|path| Count::deserialize(at(spec, path)).ok());
+    stored.unwrap_or_default().get()
+}
+
 pub fn min_ready(child: &Child) -> Count {
     let seconds = match child.kind {
         ChildKind::LeaderWorkerSet => {

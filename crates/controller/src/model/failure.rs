@@ -72,8 +72,9 @@ impl Failures {
             .filter_map(|((_, name), f)| Some((name.as_str(), f.pending_create.as_ref()?, f)))
     }
 
+    /// Without those of pull pods, which the guard deals with.
     pub fn all(&self) -> impl Iterator<Item = &Failure> {
-        self.wanted.values()
+        self.wanted.values().filter(|failure| failure.resource != Resource::PullPod)
     }
 
     pub fn of(&self, resource: Resource, name: &str) -> Option<&Failure> {
@@ -111,7 +112,7 @@ impl Failures {
     }
 
     pub fn next_retry(&self, now: Timestamp) -> Option<Timestamp> {
-        self.all().filter_map(|failure| failure.retry_at).filter(|&at| at > now).min()
+        self.wanted.values().filter_map(|failure| failure.retry_at).filter(|&at| at > now).min()
     }
 
     /// Forgets the failures of steps that are no longer wanted. Returns whether there were any.

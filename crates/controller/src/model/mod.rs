@@ -7,6 +7,8 @@ pub mod desired;
 pub mod event;
 pub mod failure;
 pub mod group_name;
+pub mod guard;
+pub mod hash;
 pub mod history;
 pub mod in_place;
 pub mod object;

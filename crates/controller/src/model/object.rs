@@ -13,6 +13,11 @@ pub struct Key {
     pub name: String,
 }
 
+impl Key {
+    /// No object can have it, so it stands for all the workloads of a namespace.
+    pub const EVERY_NAME: &str = "*";
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)

@@ -16,6 +16,7 @@ use crate::model::{
     desired::Desired,
     event::Event,
     failure::Failures,
+    guard::{Guard, Guarded},
     options::Options,
     rollout,
     scope::Scope,
@@ -72,6 +73,7 @@ pub struct Pass<'a, R: Reconciler> {
     pub clock: &'a Clock,
     /// For the names of new pods.
     pub random_seed: u64,
+    pub guard: &'a Guard<'a>,
 }
 
 #[derive(Debug)]
@@ -82,6 +84,8 @@ pub struct Decision<S> {
     pub events: Vec<Event>,
     /// `None` if the workload is left alone.
     pub capacity: Option<Capacity>,
+    /// `None` leaves a release as it is.
+    pub guarded: Option<Guarded>,
 }
 
 impl<S: Status> Decision<S> {
@@ -100,6 +104,6 @@ impl<S: Status> Decision<S> {
     pub fn only_reporting(status: &S, rollout: RolloutStatus) -> Self {
         let mut status = status.clone();
         *status.rollout() = rollout;
-        Self { status, steps: Vec::new(), events: Vec::new(), capacity: None }
+        Self { status, steps: Vec::new(), events: Vec::new(), capacity: None, guarded: None }
     }
 }

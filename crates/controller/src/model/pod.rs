@@ -9,14 +9,15 @@ use serde_json::{Value, json};
 use tidegate_api::{
     decode,
     eviction::Notes,
-    leader_worker_set::keys::EXHAUSTED_BY,
+    leader_worker_set::keys::{EXHAUSTED_BY, WORKER_INDEX},
     reason::Reason,
     template::{Template, items},
 };
 
 use crate::model::{
     clock::Clock,
-    object::{Meta, annotation},
+    in_place,
+    object::{Meta, annotation, label},
     scheduling::Unscheduled,
 };
 
@@ -35,6 +36,11 @@ pub struct PodState {
     pub has_mounted_volumes: bool,
     /// Of all containers, init containers included.
     pub restarts: u32,
+    pub are_containers_ready: bool,
+    /// Whether it is being evicted, preempted or updated in place, or has lost its node.
+    pub is_disrupted: bool,
+    /// Whether it is in a group, and not its leader.
+    pub is_a_worker: bool,
     /// What keeps it from being ready, if the cluster has said.
     pub trouble: Option<Box<Trouble>>,
     /// The last container to have ended when it should not have, in words.
@@ -82,6 +88,7 @@ impl PodState {
             Err(error) => (PodStatus::default(), Some(error)),
         };
         let condition = |kind: &str| status.conditions.iter().flatten().find(|c| c.type_ == kind);
+        let holds = |kind| condition(kind).is_some_and(|c| c.status == "True");
         let since =
             |c: &PodCondition| c.last_transition_time.as_ref().map_or(created, |time| time.0);
         let containers =
@@ -139,11 +146,14 @@ impl PodState {
                     Some(volume["persistentVolumeClaim"]["claimName"].as_str()?.into())
                 })
                 .collect(),
-            has_mounted_volumes: phase == Phase::Running
-                || condition("PodReadyToStartContainers").is_some_and(|c| c.status == "True"),
+            has_mounted_volumes: phase == Phase::Running || holds("PodReadyToStartContainers"),
             restarts: containers()
                 .map(|c| c.restart_count.unsigned_abs())
                 .fold(0, u32::saturating_add),
+            are_containers_ready: holds("ContainersReady"),
+            is_disrupted: holds("DisruptionTarget")
+                || annotation(&pod.metadata, in_place::ANNOTATION).is_some(),
+            is_a_worker: label(&pod.metadata, WORKER_INDEX).is_some_and(|index| index != "0"),
             trouble: trouble.map(Box::new),
             last_exit: containers().find_map(|container| last_exit(name, container)),
             eviction: (notes != Notes::default()).then(|| Box::new(notes)),

@@ -4,7 +4,9 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
-use tidegate_api::{disaggregated_set::RoleScaler, kinds::KindInfo, worker_set::WorkerSet};
+use tidegate_api::{
+    disaggregated_set::RoleScaler, kinds::KindInfo, rollout_policy, worker_set::WorkerSet,
+};
 
 /// Everything that the controller reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,6 +20,9 @@ pub enum Resource {
     Node,
     Pod,
     PodGroup,
+    Policy,
+    /// Pods, under a watch of their own.
+    PullPod,
     ReplicaSet,
     Revision,
     RoleScaler,
@@ -36,7 +41,8 @@ impl Resource {
             Self::Lease => ApiResource::erase::<Lease>(&()),
             Self::Event => ApiResource::erase::<events::Event>(&()),
             Self::Node => ApiResource::erase::<core::Node>(&()),
-            Self::Pod => ApiResource::erase::<core::Pod>(&()),
+            Self::Policy => rollout_policy::resource(),
+            Self::Pod | Self::PullPod => ApiResource::erase::<core::Pod>(&()),
             Self::PodGroup => ApiResource::from_gvk(&GroupVersionKind::gvk(
                 "scheduling.volcano.sh",
                 "v1beta1",

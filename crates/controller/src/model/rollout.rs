@@ -307,11 +307,14 @@ pub fn reason(status: &RolloutStatus) -> Option<Reason> {
 
 /// An event for a new verdict, unless it is one of the waits that every rollout has.
 pub fn news(old: &RolloutStatus, new: &RolloutStatus) -> Option<Event> {
-    use Reason::{MinReadySeconds, NotReady, Terminating, UpdatingInPlace};
+    use Reason::{MinReadySeconds, NotReady, Pulling, Soaking, Terminating, UpdatingInPlace};
     let is_repeat = (old.verdict, &old.reason) == (new.verdict, &new.reason);
     match (new.verdict, reason(new)?) {
         (Verdict::Progressing, _)
-        | (Verdict::Waiting, NotReady | Terminating | MinReadySeconds | UpdatingInPlace) => None,
+        | (
+            Verdict::Waiting,
+            NotReady | Terminating | MinReadySeconds | UpdatingInPlace | Pulling | Soaking,
+        ) => None,
         (Verdict::Waiting, Reason::Draining) => {
             (old.message != new.message).then(|| Event::normal(Reason::Draining, &new.message))
         }

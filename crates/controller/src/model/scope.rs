@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use kube::{api::ListParams, core::ObjectMeta};
 use tidegate_api::{clone_set::keys::MADE_BY, kinds::KindInfo};
 
@@ -18,15 +20,20 @@ pub enum Scope {
     SuffixedBy(&'static str, &'static KindInfo),
     /// Those with this label, which holds `<workload>-<hash>`.
     Prefixing(&'static str),
+    /// Those with this label, which belong to the workload of this kind that is among their owners.
+    OwnedBy(&'static str, &'static KindInfo),
+    /// All of them. Each concerns every workload of its namespace.
+    Namespace,
 }
 
 impl Scope {
     pub fn label(self) -> Option<&'static str> {
         match self {
-            Self::Itself => None,
-            Self::NamedBy(label) | Self::SuffixedBy(label, _) | Self::Prefixing(label) => {
-                Some(label)
-            }
+            Self::Itself | Self::Namespace => None,
+            Self::NamedBy(label)
+            | Self::OwnedBy(label, _)
+            | Self::SuffixedBy(label, _)
+            | Self::Prefixing(label) => Some(label),
         }
     }
 
@@ -34,6 +41,11 @@ impl Scope {
         let own_name = metadata.name.as_deref()?;
         let name = match self {
             Self::Itself => own_name,
+            Self::Namespace => Key::EVERY_NAME,
+            Self::OwnedBy(_, kind) => {
+                let mut owners = metadata.owner_references.iter().flatten();
+                &owners.find(|owner| Resource::Workload(kind).is(owner))?.name
+            }
             Self::NamedBy(key) => label(metadata, key)?,
             Self::Prefixing(key) => label(metadata, key)?.rsplit_once('-')?.0,
             Self::SuffixedBy(key, kind) => {
@@ -47,13 +59,27 @@ impl Scope {
         Some(Key { namespace: metadata.namespace.clone()?, name: name.into() })
     }
 
+    /// Under which key the objects of this workload are filed.
+    pub fn home(self, workload: &Key) -> Cow<'_, Key> {
+        match self {
+            Self::Namespace => Cow::Owned(Key {
+                namespace: workload.namespace.clone(),
+                name: Key::EVERY_NAME.into(),
+            }),
+            _ => Cow::Borrowed(workload),
+        }
+    }
+
     /// A query that finds at least the objects of this workload.
     pub fn query(self, key: &Key) -> ListParams {
         let all = ListParams::default();
         match self {
             Self::Itself => all.fields(&format!("metadata.name={}", key.name)),
             Self::NamedBy(label) => all.labels(&format!("{label}={}", key.name)),
-            Self::SuffixedBy(label, _) | Self::Prefixing(label) => all.labels(label),
+            Self::SuffixedBy(label, _) | Self::OwnedBy(label, _) | Self::Prefixing(label) => {
+                all.labels(label)
+            }
+            Self::Namespace => all,
         }
     }
 }

@@ -3,11 +3,16 @@
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tidegate_api::status::{Condition, RolloutStatus, Verdict};
+use tidegate_api::{
+    rollout_policy::Release,
+    status::{Condition, RolloutStatus, Verdict},
+};
 
 use crate::model::clock::Clock;
 
 const ROLLED_OUT: &str = "RolledOut";
+const RECONCILING: &str = "Reconciling";
+const STALLED: &str = "Stalled";
 
 /// The fields that every kind's status has.
 pub trait Status: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync {
@@ -74,14 +79,29 @@ pub fn is_urgent<S: Status>(old: &mut S, new: &mut S) -> bool {
         || old.current != new.current
 }
 
-/// The verdict as a condition, for `kubectl wait`.
-pub fn set_rolled_out<S: Status>(old: &mut S, new: &mut S, clock: &Clock) {
-    let RolloutStatus { verdict, reason, message, .. } = new.rollout();
-    let mut condition = Condition::new(ROLLED_OUT, *verdict == Verdict::Done, reason, message);
-    condition.observed_generation = Some(*new.observed_generation());
-
+/// The verdict as a condition, for `kubectl wait`, and a release as the two that Flux goes by.
+pub fn set_conditions<S: Status>(
+    old: &mut S,
+    new: &mut S,
+    release: Option<&Release>,
+    clock: &Clock,
+) {
+    let (rollout, generation) = (new.rollout().clone(), *new.observed_generation());
+    let is_done = rollout.verdict == Verdict::Done;
+    let is_rejected =
+        release.filter(|_| !is_done).map(|release| release.rejects_the_spec(&rollout));
+    let wanted = [
+        (ROLLED_OUT, Some(is_done)),
+        (RECONCILING, (is_rejected == Some(false)).then_some(true)),
+        (STALLED, (is_rejected == Some(true)).then_some(true)),
+    ];
     let conditions = new.conditions();
-    conditions.retain(|condition| condition.r#type != ROLLED_OUT);
-    conditions.extend(old.conditions().iter().find(|old| old.r#type == ROLLED_OUT).cloned());
-    condition.set_in(conditions, &clock.time());
+    for (r#type, holds) in wanted {
+        conditions.retain(|condition| condition.r#type != r#type);
+        let Some(holds) = holds else { continue };
+        conditions.extend(old.conditions().iter().find(|old| old.r#type == r#type).cloned());
+        let mut condition = Condition::new(r#type, holds, &rollout.reason, &rollout.message);
+        condition.observed_generation = Some(generation);
+        condition.set_in(conditions, &clock.time());
+    }
 }

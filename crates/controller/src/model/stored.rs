@@ -3,7 +3,8 @@
 use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::Value;
 use tidegate_api::{
-    FieldError, decode, extensions::Extensions, kinds, kinds::Spec, takeover::Custody,
+    FieldError, decode, extensions::Extensions, kinds, kinds::Spec, rollout_policy::Release,
+    takeover::Custody,
 };
 
 use crate::model::{
@@ -16,6 +17,7 @@ pub struct Stored<R: Reconciler> {
     pub status: R::Status,
     /// Why the stored status cannot be read. It then counts as none, and is written anew.
     pub status_error: Option<FieldError>,
+    pub release: Option<Box<Release>>,
     pub custody: Custody,
 }
 
@@ -27,6 +29,7 @@ impl<R: Reconciler> Record for Stored<R> {
             settings: kinds::read(&object.metadata, &object.data["spec"]),
             status_error: status.as_ref().err().cloned(),
             status: status.ok().flatten().unwrap_or_default(),
+            release: Release::of(&object.data).map(Box::new),
             custody: Custody::of(&object.data["status"]),
         })
     }

@@ -122,7 +122,14 @@ impl<'a> Maker<'a> {
     /// Takes one step's actions. Returns whether anything changed.
     fn step(&mut self) -> bool {
         let memory = Memory { stable: Some(REVISION), replicas: self.goal.replicas, rollout: None };
-        let step = drain::step(&self.goal, &memory, GiveBack::NotDue, &self.units, &self.drain);
+        let step = drain::step(
+            &self.goal,
+            tidegate_planner::Promotion::Allowed,
+            &memory,
+            GiveBack::NotDue,
+            &self.units,
+            &self.drain,
+        );
         let has_changed = mem::replace(&mut self.drain, step.drain) != self.drain;
         for (position, action) in step.plan.actions.iter().enumerate() {
             match *action {

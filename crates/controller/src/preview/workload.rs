@@ -147,6 +147,23 @@ impl Workload {
         )
     }
 
+    /// How many replicas a step of a RolloutPolicy puts on a release.
+    pub fn step_size(&self, step: tidegate_api::Amount) -> u32 {
+        let step = crate::model::rollout::amount(step);
+        if let Some(mut goal) = self.roles_goal(Revision(0)) {
+            goal.step = Some(step);
+            return goal.step_size(self.slices());
+        }
+        let wanted = tidegate_planner::guard::step_size(step, self.limits().replicas);
+        self.parts.iter().enumerate().fold(0, |dealt, (position, Part { pods, .. })| {
+            let child = self.children.as_ref().and_then(|children| children.all.get(position));
+            let goes_whole = child.is_some_and(|it| !controls::has_a_partition(&it.child));
+            let most = pods.goal.replicas - pods.goal.budget().partition;
+            let left = wanted.saturating_sub(dealt);
+            dealt + if goes_whole && left > 0 { most } else { left.min(most) }
+        })
+    }
+
     /// The roles of one group and no surge, for which a rollout takes a whole slice down.
     pub fn lone_roles(&self) -> Vec<&str> {
         let roles = self.roles_goal(Revision(0)).map(|goal| goal.roles).unwrap_or_default();
@@ -179,6 +196,20 @@ impl Workload {
             (common, Vec::from_iter(workload.parts.iter().map(of_part)))
         };
         meaning(self) == meaning(other)
+    }
+
+    /// Whether an edit from this version to `next` is one that a RolloutPolicy would guard.
+    pub fn has_a_release_to(&self, next: &Self) -> bool {
+        let is_the_same = match self.children.as_ref().zip(next.children.as_ref()) {
+            // The subsets' patches are not guarded.
+            Some((old, new)) => old.meaning == new.meaning,
+            None => self.makes_the_same_pods_as(next),
+        };
+        let rolls = next
+            .parts
+            .iter()
+            .all(|part| part.pods.goal.updates == tidegate_planner::Updates::Automatic);
+        !is_the_same && rolls && next.limits().replicas > 0
     }
 
     /// Whether the replica was made with the patch that this version gives its subset.

@@ -8,7 +8,10 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use jiff::Timestamp;
 use tidegate_api::kinds::{KindInfo, Spec};
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{
+        Notify, mpsc,
+        oneshot::{self, error::TryRecvError},
+    },
     task::{AbortHandle, JoinError, JoinSet},
     time::{sleep, timeout},
 };
@@ -16,14 +19,21 @@ use tracing::{Instrument, info, info_span, warn};
 
 use crate::{
     model::{
-        failure::RETRY, object::Key, options::Options, pass::Reconciler, resource::Resource,
+        failure::RETRY,
+        guard::{Answers, Questions},
+        object::Key,
+        options::Options,
+        pass::Reconciler,
+        resource::Resource,
         scope::Scope,
+        task::Observed,
     },
     runtime::{
         cache::Watches,
         cluster::{Cluster, Permits},
         metrics::Raised,
         observe::Observer,
+        prometheus,
         reconcile::{Controller, Next, TaskState},
         takeover::Upstream,
     },
@@ -37,7 +47,9 @@ pub async fn dispatch<R: Reconciler>(cluster: Cluster, options: Options) -> Resu
     let (wake, mut woken) = mpsc::unbounded_channel();
     let mut watches = Watches::new(cluster.clone(), wake);
     let controller = Arc::new(Controller::<R> {
-        observer: Observer::start(cluster.clone(), &mut watches, |all| R::watch(all, &options)),
+        observer: Observer::start(cluster.clone(), &mut watches, |all| {
+            Observed::<R>::watch(all, &options)
+        }),
         workloads: watches.add(Resource::Workload(kind), Scope::Itself),
         expectations: watches.filled().await,
         upstream: Upstream::default(),
@@ -90,6 +102,10 @@ struct Worker {
 
 impl<R: Reconciler> Workers<R> {
     fn wake(&mut self, key: Key) {
+        if key.name == Key::EVERY_NAME {
+            let all = self.by_key.iter().filter(|(other, _)| other.namespace == key.namespace);
+            return all.for_each(|(_, worker)| worker.bell.notify_one());
+        }
         let uid =
             self.controller.workloads.peek(&key).first().map(|stored| stored.meta.uid.clone());
         if let Some(worker) = self.by_key.get(&key) {
@@ -111,16 +127,26 @@ impl<R: Reconciler> Workers<R> {
 async fn work<R: Reconciler>(controller: Arc<Controller<R>>, key: Key, bell: Arc<Notify>) {
     let (metrics, kind) = (&controller.cluster.metrics, [R::Spec::KIND.singular]);
     let mut state = TaskState::default();
-    let mut errors = 0_u32;
+    let (mut errors, mut asked) = (0_u32, None::<oneshot::Receiver<Answers>>);
     let series = metrics.workloads.open(R::Spec::KIND, &key);
     let error_count = metrics.reconcile_errors.with_label_values(&kind);
     loop {
+        match asked.as_mut().map(oneshot::Receiver::try_recv) {
+            None | Some(Err(TryRecvError::Empty)) => {}
+            Some(outcome) => {
+                asked = None;
+                outcome.into_iter().for_each(|answers| state.task.hear(answers));
+            }
+        }
         let due = Raised::new(metrics.queue_depth.with_label_values(&kind));
         let turn = controller.turns.acquire(&key.namespace).await;
         let timer = metrics.reconcile_duration.with_label_values(&kind).start_timer();
         // Boxed, so that a workload at rest holds no memory for a pass.
         let outcome = Box::pin(controller.pass(&key, &mut state, &series)).await;
         drop((due, turn, timer));
+        if let Some(questions) = state.questions.take().filter(|_| asked.is_none()) {
+            asked = Some(ask(controller.clone(), &key, questions, bell.clone()));
+        }
         if let Some(rest) = state.rest.take() {
             sleep(rest).await;
         }
@@ -139,4 +165,21 @@ async fn work<R: Reconciler>(controller: Arc<Controller<R>>, key: Key, bell: Arc
             }
         }
     }
+}
+
+/// Asks Prometheus beside the workload's passes, and rings its `bell` once the answers are there.
+fn ask<R: Reconciler>(
+    controller: Arc<Controller<R>>,
+    key: &Key,
+    questions: Questions,
+    bell: Arc<Notify>,
+) -> oneshot::Receiver<Answers> {
+    let (namespace, (answer, answers)) = (key.namespace.clone(), oneshot::channel());
+    tokio::spawn(async move {
+        if let Some(server) = &controller.options.prometheus {
+            _ = answer.send(prometheus::ask(server, &namespace, questions).await);
+            bell.notify_one();
+        }
+    });
+    answers
 }

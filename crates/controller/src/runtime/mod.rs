@@ -12,6 +12,7 @@ mod events;
 mod metrics;
 mod nodes;
 mod observe;
+mod prometheus;
 mod reconcile;
 mod serve;
 mod takeover;

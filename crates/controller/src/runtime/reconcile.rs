@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 use tidegate_api::{kinds::Spec, takeover::Obstacle};
 
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
         clock::{Clock, after},
         event::Event,
         failure::Failures,
+        guard::Questions,
         object::{Cached, Key},
         options::Options,
         pass::{Decision, Reconciler},
@@ -23,7 +24,7 @@ use crate::{
         status::Status,
         step::{Step, Verb, Write},
         stored::Stored,
-        task::{REPORT_INTERVAL, Task},
+        task::{Observed, REPORT_INTERVAL, Task},
     },
     runtime::{
         act::Actor,
@@ -52,7 +53,9 @@ pub enum Next {
 
 /// What a workload's task keeps from pass to pass. A restart loses it.
 pub struct TaskState<R: Reconciler> {
-    task: Task<R>,
+    pub task: Task<R>,
+    /// What the last pass wants to know of Prometheus.
+    pub questions: Option<Questions>,
     untold: Vec<Event>,
     told: Timestamp,
     /// How long to wait before the next pass, whatever happens.
@@ -61,7 +64,8 @@ pub struct TaskState<R: Reconciler> {
 
 impl<R: Reconciler> Default for TaskState<R> {
     fn default() -> Self {
-        Self { task: Task::default(), untold: Vec::new(), told: Timestamp::default(), rest: None }
+        let (task, questions, untold, told, rest) = Default::default();
+        Self { task, questions, untold, told, rest }
     }
 }
 
@@ -93,7 +97,7 @@ impl<R: Reconciler> Controller<R> {
         if let Some(obstacle) = obstacle {
             return Self::leave_alone(&actor, stored, &obstacle).await;
         }
-        let objects = R::observe(&self.observer.of(key), &self.options).await?;
+        let objects = Observed::<R>::from(&self.observer.of(key), &self.options).await?;
         let (started, began) = (Timestamp::now(), Instant::now());
         let (clock, task) = (Clock::at(started), &mut state.task);
         let proposal = task.propose(stored, &objects, &self.options, &clock, fastrand::u64(..));
@@ -101,20 +105,23 @@ impl<R: Reconciler> Controller<R> {
         let steps = &proposal.decision.steps;
         state.rest = rest_after(began.elapsed(), steps, &task.failures, Timestamp::now());
         if proposal.stores_status {
-            match Self::store_status(&actor, stored, &proposal.decision.status).await {
+            match Self::store_status(&actor, stored, proposal.status()).await {
                 Err(error) if error.is_stale() => return Ok(Next::Now),
                 outcome => outcome?,
             }
         }
 
         let forgot_failures = proposal.forgot_failures;
-        let Decision { mut status, steps, mut events, capacity } = task.accept(proposal, started);
+        let Decision { mut status, steps, mut events, capacity, guarded } =
+            task.accept(proposal, started);
+        let (release, questions) = guarded.map_or((None, None), |it| (it.release, it.questions));
+        state.questions = questions;
         if adopts(&steps) && !self.still_exists(stored).await? {
             return Ok(Next::OnChange);
         }
         let outcome = actor.take(&steps, &mut task.failures).await;
         events.extend(outcome.events);
-        series.record(&stored.workload, status.rollout(), capacity, &events);
+        series.record(&stored.workload, status.rollout(), release, capacity, &events);
         state.untold.extend(events);
         state.untold.retain(|_| !task.failures.is_namespace_terminating());
         let is_at_rest = !status.rollout().verdict.is_transient();
@@ -151,7 +158,7 @@ impl<R: Reconciler> Controller<R> {
     async fn store_status(
         actor: &Actor<'_>,
         stored: &Cached<Stored<R>>,
-        status: &R::Status,
+        status: Value,
     ) -> Result<(), ApiError> {
         let resource = R::Spec::KIND.resource();
         let object = json!({

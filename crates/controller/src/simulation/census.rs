@@ -27,7 +27,7 @@ pub struct Pod {
     /// Under a DisaggregatedSet, what the names of its slice's children of its revision begin with.
     pub revision: Option<String>,
     size: usize,
-    is_a_worker: bool,
+    pub is_a_worker: bool,
     pub tag: String,
     is_ready: bool,
     /// Whether a readiness gate keeps it out of its Services. Its Ready condition follows later.
@@ -49,7 +49,7 @@ impl Record for Pod {
         let gates = items(&pod["spec"]["readinessGates"]).iter();
         // That one only follows the workers' readiness.
         let mut gates = gates.filter(|gate| gate["conditionType"] != keys::GROUP_READY);
-        (!is_terminating(pod)).then(|| Self {
+        (!is_terminating(pod) && labels["tidegate.dev/pull-pod"].is_null()).then(|| Self {
             workload: workload.into(),
             replica,
             revision: labels[ROLE]

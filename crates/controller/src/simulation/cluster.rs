@@ -23,6 +23,7 @@ use crate::{
     model::{
         api_error::ApiError,
         event::Event,
+        guard::Answer,
         options::Options,
         step::{Step, Write},
     },
@@ -38,6 +39,8 @@ pub struct Cluster {
     pub nodes: Nodes,
     pub evictor: Evictor,
     pub options: Options,
+    /// What Prometheus answers to any query.
+    pub metrics: Answer,
     pub log: Log,
     /// What befalls the operator once it has made so many more writes.
     pub mishap: Option<(u32, Mishap)>,
@@ -69,6 +72,7 @@ pub struct Log {
     /// Such as "delete Pod llm-0".
     pub steps: Vec<String>,
     pub events: Vec<Event>,
+    pub queries: Vec<String>,
     pub fewest_serving: usize,
     pub most_replicas: usize,
     pub referee: Option<Referee>,
@@ -99,7 +103,8 @@ impl Cluster {
         let options = Options { kinds: kinds::ALL.to_vec(), drains: true, ..Options::default() };
         let (nodes, operator) = (Nodes::with_gpus(vec![1000; 2]), Operator::start());
         let (evictor, log) = Default::default();
-        Self { store, nodes, evictor, options, log, mishap: None, operator, passes: 0 }
+        let metrics = Answer::Values(Vec::new());
+        Self { store, nodes, evictor, options, metrics, log, mishap: None, operator, passes: 0 }
     }
 
     pub fn with(mut self, workload: Value) -> Self {
@@ -126,7 +131,7 @@ impl Cluster {
         let log = &mut self.log;
         log.look(&self.store, Actor::Other);
         (log.fewest_serving, log.most_replicas) = (log.census.serving(), log.census.staying());
-        (log.steps, log.events) = Default::default();
+        (log.steps, log.events, log.queries) = Default::default();
         self
     }
 
@@ -161,10 +166,10 @@ impl Cluster {
 
     /// One pass, if one is due, in which no time passes. Returns its steps.
     pub fn pass(&mut self) -> Vec<String> {
-        let Self { store, log, mishap, operator, options, passes, .. } = self;
+        let Self { store, log, mishap, operator, options, metrics, passes, .. } = self;
         log.look(store, Actor::Other);
         let earlier = log.steps.len();
-        let mut client = Client { store, log, mishap, passes, has_crashed: false };
+        let mut client = Client { store, log, metrics, mishap, passes, has_crashed: false };
         operator.pass(&mut client, options);
         if client.has_crashed {
             self.restart_operator();
@@ -286,6 +291,7 @@ impl Cluster {
 struct Client<'a> {
     store: &'a mut Store,
     log: &'a mut Log,
+    metrics: &'a Answer,
     mishap: &'a mut Option<(u32, Mishap)>,
     passes: &'a mut u64,
     has_crashed: bool,
@@ -329,6 +335,11 @@ impl Connection for Client<'_> {
             store.put(workload);
             Ok(())
         })
+    }
+
+    fn query(&mut self, promql: String) -> Answer {
+        self.log.queries.push(promql);
+        self.metrics.clone()
     }
 
     fn report(&mut self, taken: Option<&Step>, events: &[Event]) {

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tidegate_api::eviction::{self, Answer, Case};
 
-use super::{nodes::Nodes, object::name, store::Store};
+use super::{kubelet::set_condition, nodes::Nodes, object::name, store::Store};
 use crate::model::{
+    clock::Clock,
     resource::Resource,
     step::{Verb, Write},
 };
@@ -50,11 +51,19 @@ impl Evictor {
                     self.pods.push(pod);
                 }
                 Answer::Pass if self.meets_a_budget => self.pods.push(pod),
-                Answer::Pass => store.delete("Pod", &pod),
+                Answer::Pass => evict(&pod, store),
                 _ => {}
             }
             look(store);
         }
+    }
+}
+
+fn evict(name: &str, store: &mut Store) {
+    if let Some(mut pod) = store.get("Pod", name).cloned() {
+        set_condition(&mut pod, "DisruptionTarget", true, &Clock::at(store.now));
+        store.put(pod);
+        store.delete("Pod", name);
     }
 }
 

@@ -5,10 +5,14 @@
 //! | `slow…` | turns ready after 4 s |
 //! | `unready…` | never turns ready |
 //! | `crash…` | exits after 1 s, and restarts after 10 s |
+//! | `flap…` | turns ready after 1 s, exits after 5 s, and restarts after 10 s |
+//! | `missing…` | cannot be pulled |
 //! | `pulling…` | takes a minute to start |
 //! | `linger…` | takes 20 s to stop |
 //! | `stuck…` | takes an hour to stop, as on a dead node |
 //! | any other | turns ready after 1 s, and takes 1 s to stop |
+//!
+//! No command exists, so a container that has one fails to start.
 
 use std::time::Duration;
 
@@ -94,6 +98,14 @@ fn container(
         None if tag.starts_with("pulling") && !is_ago(60, mounted, clock) => {
             return json!({ "name": spec["name"] });
         }
+        None if tag.starts_with("missing") => {
+            let state = json!({ "waiting": { "reason": "ImagePullBackOff" } });
+            return json!({ "name": spec["name"], "image": spec["image"], "state": state });
+        }
+        None if spec["command"].is_array() => {
+            let state = json!({ "terminated": { "reason": "StartError", "exitCode": 128 } });
+            return json!({ "name": spec["name"], "imageID": "sha256:0", "state": state });
+        }
         None => start(0),
         Some(status) => {
             let exited = &status["state"]["terminated"]["finishedAt"];
@@ -108,8 +120,13 @@ fn container(
     if started.is_null() {
         return status;
     }
-    if tag.starts_with("crash") && is_ago(1, &started, clock) {
+    let mut lifetimes = [("crash", 1), ("flap", 5)].into_iter();
+    if lifetimes.any(|(start, seconds)| tag.starts_with(start) && is_ago(seconds, &started, clock))
+    {
         status["state"] = json!({ "terminated": { "exitCode": 3, "finishedAt": clock.time() } });
+        status["ready"] = false.into();
+        clock.look_again_in(Duration::from_secs(10));
+        return status;
     }
     let may_pass =
         !tag.starts_with("crash") && !tag.starts_with("unready") && probes == Probes::Pass;

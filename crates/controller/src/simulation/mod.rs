@@ -21,6 +21,7 @@ mod nodes;
 mod object;
 mod operator;
 mod patch;
+mod policy;
 mod store;
 mod stories;
 mod tests;

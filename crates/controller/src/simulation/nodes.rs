@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde_json::Value;
+use tidegate_api::json::text;
 
 use super::{
     CLAIM,
@@ -73,8 +74,9 @@ impl Nodes {
             kubelet::run(&mut pod, self.probes, clock);
         }
         let (name, is_ready) = (name(&pod).to_owned(), holds(&pod, "Ready"));
+        let will_exit = text(&pod["spec"]["containers"][0]["image"]).contains(":flap");
         store.put(pod);
-        if is_ready {
+        if is_ready && !will_exit {
             let version = store.object("Pod", &name).unwrap().metadata().resource_version.clone();
             self.at_rest.insert(name, version);
         }
@@ -82,11 +84,15 @@ impl Nodes {
 
     /// The node with the fewest pods gets it. No node has a label to select.
     fn schedule(&self, store: &Store, pod: &mut Value, clock: &Clock) {
+        let pinned = pod.pointer("/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchFields/0/values/0");
         let nodes = self.gpus.iter().enumerate().filter_map(|(number, &all)| {
             let node = format!("node-{number}");
             let others = store.all("Pod").filter(|other| other["spec"]["nodeName"] == node);
             let (count, used) = others.fold((0, 0), |(count, used), o| (count + 1, used + gpus(o)));
-            (used + gpus(pod) <= all && !self.cordoned.contains(&node)).then_some((count, node))
+            (used + gpus(pod) <= all
+                && pinned.is_none_or(|name| *name == node)
+                && !self.cordoned.contains(&node))
+            .then_some((count, node))
         });
         let missing = claims(pod).find(|claim| store.get(CLAIM, claim).is_none_or(is_terminating));
         let (reason, why) = match (missing, nodes.min()) {

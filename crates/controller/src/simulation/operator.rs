@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tidegate_api::{
     StringMap,
     kinds::{self, Spec},
@@ -22,6 +22,7 @@ use crate::{
         clock::Clock,
         event::Event,
         failure::Failures,
+        guard::{Answer, Answers},
         object::{Key, Record, View, label},
         options::Options,
         pass::Reconciler,
@@ -30,7 +31,7 @@ use crate::{
         source::{NodeLabels, Source, Watch},
         step::{Step, Write, WriteOrder},
         stored::Stored,
-        task::Task,
+        task::{Observed, Task},
     },
 };
 
@@ -47,6 +48,7 @@ pub trait Connection {
     fn write(&mut self, write: &Write) -> Result<(), ApiError>;
     fn write_status(&mut self, workload: Value) -> Result<(), ApiError>;
     fn report(&mut self, taken: Option<&Step>, events: &[Event]);
+    fn query(&mut self, promql: String) -> Answer;
 }
 
 impl Operator {
@@ -99,13 +101,15 @@ impl<R: Reconciler> Controller for OneKind<R> {
             Some(seen) => store.changes[seen..].iter().flat_map(|c| c.versions()).collect(),
             None => {
                 self.scopes.watch::<()>(Resource::Workload(R::Spec::KIND), Scope::Itself);
-                R::watch(&mut self.scopes, options);
+                Observed::<R>::watch(&mut self.scopes, options);
                 store.everything().collect()
             }
         };
-        let woken = changed.into_iter().filter_map(|object| self.scopes.owner(object));
-        let existing = woken.filter(|key| store.object(R::Spec::KIND.name, &key.name).is_some());
-        self.due.extend(existing.map(|key| (key.name, store.now)));
+        for key in changed.into_iter().flat_map(|object| self.scopes.owners(object)) {
+            let names = store.all(R::Spec::KIND.name).map(super::object::name);
+            let woken = names.filter(|&name| [name, Key::EVERY_NAME].contains(&key.name.as_str()));
+            self.due.extend(woken.map(|name| (name.into(), store.now)));
+        }
         self.due.values().copied().min()
     }
 
@@ -115,14 +119,14 @@ impl<R: Reconciler> Controller for OneKind<R> {
         let Some(object) = store.object(R::Spec::KIND.name, &name).cloned() else { return };
         let stored = object.record::<Stored<R>>().unwrap();
         let source = OneWorkload { store, scopes: &self.scopes, key: &stored.workload.key };
-        let objects = R::observe(&source, options).now_or_never().unwrap().unwrap();
+        let objects = Observed::<R>::from(&source, options).now_or_never().unwrap().unwrap();
 
         let (task, clock) =
             (self.tasks.entry(stored.meta.uid.clone()).or_default(), Clock::at(now));
         let proposal = task.propose(&stored, &objects, options, &clock, connection.random_seed());
         if proposal.stores_status {
             let mut workload = object.json().clone();
-            workload["status"] = json!(proposal.decision.status);
+            workload["status"] = proposal.status();
             if connection.write_status(workload).is_err() {
                 self.due.insert(name, now);
                 return;
@@ -132,7 +136,13 @@ impl<R: Reconciler> Controller for OneKind<R> {
         let decision = task.accept(proposal, now);
         connection.report(None, &decision.events);
         let had_a_setback = take(&decision.steps, &mut task.failures, connection);
-        let at_once = (had_a_setback || forgot_failures).then_some(now);
+        let questions = decision.guarded.and_then(|guarded| guarded.questions);
+        let at_once = (had_a_setback || forgot_failures || questions.is_some()).then_some(now);
+        if let Some(questions) = questions {
+            let queries = questions.queries.into_iter();
+            let by_check = queries.map(|(check, query)| (check, connection.query(query))).collect();
+            task.hear(Answers { reading: questions.reading, by_check });
+        }
         let alarms = [at_once, clock.alarm(), task.failures.next_retry(now)];
         self.due.extend(alarms.into_iter().flatten().min().map(|alarm| (name, alarm)));
     }
@@ -168,11 +178,11 @@ fn take(steps: &[Step], failures: &mut Failures, connection: &mut dyn Connection
 
 /// What one kind watches, by the `kind` of the objects.
 #[derive(Default)]
-struct Scopes(BTreeMap<String, Scope>);
+struct Scopes(BTreeMap<String, Vec<(Resource, Scope)>>);
 
 impl Watch for Scopes {
     fn watch<T: Record>(&mut self, resource: Resource, scope: Scope) {
-        self.0.insert(resource.api().kind, scope);
+        self.0.entry(resource.api().kind).or_default().push((resource, scope));
     }
 
     fn watch_if_installed<T: Record>(&mut self, resource: Resource, scope: Scope) {
@@ -181,13 +191,15 @@ impl Watch for Scopes {
 }
 
 impl Scopes {
-    fn owner(&self, object: &Object) -> Option<Key> {
-        let (scope, metadata) = (self.0.get(object.kind())?, object.metadata());
-        scope
-            .label()
-            .is_none_or(|key| label(metadata, key).is_some())
-            .then(|| scope.key(metadata))?
+    fn owners(&self, object: &Object) -> impl Iterator<Item = Key> {
+        let watches = self.0.get(object.kind()).into_iter().flatten();
+        watches.filter_map(move |&(_, scope)| owner(scope, object))
     }
+}
+
+fn owner(scope: Scope, object: &Object) -> Option<Key> {
+    let metadata = object.metadata();
+    scope.label().is_none_or(|key| label(metadata, key).is_some()).then(|| scope.key(metadata))?
 }
 
 struct OneWorkload<'a> {
@@ -208,8 +220,14 @@ impl Source for OneWorkload<'_> {
     }
 
     fn peek<T: Record>(&self, resource: Resource) -> View<T> {
-        let all = self.store.objects(&resource.api().kind);
-        let own = all.filter(|object| self.scopes.owner(object).as_ref() == Some(self.key));
+        let kind = resource.api().kind;
+        let mut watches = self.scopes.0.get(&kind).into_iter().flatten();
+        let Some(&(_, scope)) = watches.find(|(watched, _)| *watched == resource) else {
+            return View::new();
+        };
+        let home = scope.home(self.key);
+        let own =
+            self.store.objects(&kind).filter(|object| owner(scope, object).as_ref() == Some(&home));
         own.filter_map(|object| object.record()).collect()
     }
 

@@ -25,7 +25,9 @@ pub use self::{
     explain::Wait,
     input::{Cover, Drain, Eviction, State, Vacancy},
 };
-use crate::{GiveBack, Goal, Memory, Plan, Unit, Verdict, census::Census, count, plan_with};
+use crate::{
+    GiveBack, Goal, Memory, Plan, Promotion, Unit, Verdict, census::Census, count, plan_with,
+};
 
 /// The next step of a drain, and of any rollout beside it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,13 +49,14 @@ pub struct Step {
 #[must_use]
 pub fn step(
     goal: &Goal,
+    promotion: Promotion,
     memory: &Memory,
     give_back: GiveBack,
     units: &[Unit],
     drain: &Drain,
 ) -> Step {
     if drain.is_idle() {
-        let (plan, give_back) = plan_with(goal, memory, give_back, units);
+        let (plan, give_back) = plan_with(goal, promotion, memory, give_back, units);
         return Step { plan, give_back, drain: drain.clone(), new_stand_ins: 0, wait: None };
     }
     let mut workload = Workload::observe(goal, units, drain);
@@ -67,7 +70,8 @@ pub fn step(
     // The rollout is told that units with a grant are down, but they still serve.
     let serving = count(units.iter().filter(|unit| unit.is_serving())).min(goal.replicas);
     let memory = &memory.having_served(serving);
-    let (mut plan, give_back) = rollout::plan(&mut workload, &covers, own, memory, give_back);
+    let (mut plan, give_back) =
+        rollout::plan(&mut workload, &covers, own, promotion, memory, give_back);
     plan.memory = plan.memory.having_served(serving);
     plan.verdict = match plan.actions.as_slice() {
         [] => crate::explain::idle(&Census::take(goal, &plan.memory, units)),

@@ -11,8 +11,8 @@ use super::{
     workload::Workload,
 };
 use crate::{
-    Action, Cause, GiveBack, Health, Lifecycle, Memory, Plan, Replacement, Revision, Unit, count,
-    plan_with,
+    Action, Cause, GiveBack, Health, Lifecycle, Memory, Plan, Promotion, Replacement, Revision,
+    Unit, count, plan_with,
 };
 
 /// It holds its index and its place under the ceiling, and is otherwise overlooked.
@@ -23,6 +23,7 @@ pub fn plan(
     workload: &mut Workload,
     covers: &Covers,
     own: Vec<Action>,
+    promotion: Promotion,
     memory: &Memory,
     give_back: GiveBack,
 ) -> (Plan, GiveBack) {
@@ -34,7 +35,7 @@ pub fn plan(
         _ => None,
     }));
     let promised = promise_successors(workload, &mut shown);
-    let (mut plan, next_give_back) = plan_with(workload.goal, memory, give_back, &shown);
+    let (mut plan, next_give_back) = plan_with(workload.goal, promotion, memory, give_back, &shown);
 
     let mut actions = own;
     let successors = create_successors(workload, &promised, &plan.actions, &actions);
@@ -55,7 +56,7 @@ pub fn plan(
             .zip(shown)
             .filter(|(at, unit)| !(stand_ins.contains(at) && unit.lifecycle == SET_ASIDE));
         let unhindered = Vec::from_iter(unhindered.map(|(_, unit)| unit));
-        let (wished, _) = plan_with(workload.goal, memory, give_back, &unhindered);
+        let (wished, _) = plan_with(workload.goal, promotion, memory, give_back, &unhindered);
         if creates(&wished.actions) > planned_creates {
             workload.drain.states.iter_mut().for_each(|state| state.is_stand_in = false);
         }

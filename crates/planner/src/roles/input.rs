@@ -1,6 +1,6 @@
 //! What is asked for, and what exists.
 
-use crate::{Amount, Budget, Identity, Revision, SurgeFirst, Unit, count};
+use crate::{Amount, Budget, Identity, Promotion, Revision, SurgeFirst, Unit, count};
 
 /// What every slice is to have.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,13 +12,23 @@ pub struct Goal {
     pub roles: Vec<Role>,
     /// [`SurgeFirst::Off`] is for roles that turn ready only together: none waits for another.
     pub surge_first: SurgeFirst,
+    /// How far a guarded release may go for now. See [`shares`](Self::shares).
+    pub step: Option<Amount>,
+    /// Whether the target may become stable.
+    pub promotion: Promotion,
 }
 
 impl Goal {
     /// A goal with the default wait for room.
     #[must_use]
     pub fn new(target: Revision, roles: Vec<Role>) -> Self {
-        Self { target, roles, surge_first: SurgeFirst::Default }
+        Self {
+            target,
+            roles,
+            surge_first: SurgeFirst::Default,
+            step: None,
+            promotion: Promotion::Allowed,
+        }
     }
 
     /// The fewest groups that a rollout leaves usable, over all roles and slices. A lone role takes

@@ -18,12 +18,14 @@ mod observe;
 mod phase;
 mod resize;
 mod roll;
+mod share;
 mod slice;
 mod trial;
 
 pub use self::{
     input::{Child, Goal, Role},
     memory::{Memory, Room},
+    share::Share,
 };
 use self::{phase::Phase, slice::Slice};
 
@@ -63,7 +65,9 @@ pub fn step(goal: &Goal, memory: &Memory, slices: &[Vec<Child>]) -> Step {
     let is_proven_by_a_slice = slices.iter().any(|slice| slice.is_whole(goal.target));
     let memory = memory.observe(goal, &slices, is_proven_by_a_slice);
     let is_proven = is_proven_by_a_slice || memory.stable == Some(goal.target);
-    let first_to_try = first_to_try(goal, &slices);
+    let shares = goal.shares(crate::count(&slices));
+    let reached = shares.iter().take_while(|share| !share.is_empty()).count();
+    let first_to_try = first_to_try(goal, &slices[..reached]);
     let mut slices_down = slices.iter().filter(|slice| slice.is_down()).count();
     let mut lacks_room = false;
 
@@ -75,8 +79,15 @@ pub fn step(goal: &Goal, memory: &Memory, slices: &[Vec<Child>]) -> Step {
         slice.begin(&memory);
         match phase {
             _ if goal.roles.iter().all(|role| role.replicas == 0) => slice.keep_only(|_| false),
+            Phase::Return { fallback } if may_try && position < reached => {
+                slice.return_to(fallback)
+            }
+            _ if let Share::Part(share) = &shares[position]
+                && let Some(fallback) = phase.fallback().or(memory.stable) =>
+            {
+                slice.roll_partly(fallback, share, may_try);
+            }
             Phase::Roll { fallback } => slice.roll(fallback, may_go_down),
-            Phase::Return { fallback } if may_try => slice.return_to(fallback),
             Phase::Trial { fallback } | Phase::Return { fallback } => {
                 slice.try_target(fallback, may_try, may_go_down);
             }

@@ -5,7 +5,7 @@ use super::{
     memory::{Memory, Room},
     slice::Slice,
 };
-use crate::SurgeFirst;
+use crate::{Promotion, SurgeFirst};
 
 impl Memory {
     /// `is_whole` tells whether the target is, in any slice.
@@ -15,6 +15,7 @@ impl Memory {
         let is_at_zero = goal.roles.iter().all(|role| role.replicas == 0);
         let oldest_whole = slices.iter().flat_map(Slice::whole_old_revisions).min();
         let stable = match oldest_whole {
+            _ if goal.promotion == Promotion::Withheld => self.stable.or(oldest_whole),
             _ if is_at_zero && is_edited => Some(target),
             None if is_whole => Some(target),
             _ => self.stable.or(oldest_whole),

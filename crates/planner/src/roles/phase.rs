@@ -18,6 +18,13 @@ pub enum Phase {
 }
 
 impl Phase {
+    pub fn fallback(self) -> Option<Revision> {
+        match self {
+            Self::Trial { fallback } | Self::Return { fallback } => Some(fallback),
+            Self::Roll { fallback } => fallback,
+        }
+    }
+
     /// The revision whose new groups it waits for.
     pub fn arriving(self, goal: &Goal) -> Revision {
         match self {

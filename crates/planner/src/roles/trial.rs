@@ -24,11 +24,8 @@ impl Slice<'_> {
                 self.lower(at, trial);
                 self.raise(at, trial.min(self.in_proportion(target, role)));
             }
-            if let Some(at) = self.find(fallback, position).filter(|_| !makes_way) {
-                let others = self.total(|child| {
-                    child.role == position && ![target, fallback].contains(&child.revision)
-                });
-                self.raise(at, kept.saturating_sub(others));
+            if !makes_way {
+                self.fill_up(fallback, position, kept);
             }
         }
         // Last, as the other changes must be safe even if this one is lost.
@@ -37,12 +34,21 @@ impl Slice<'_> {
         }
     }
 
+    /// Grows the fallback until the old revisions have `kept` groups of the role.
+    pub(super) fn fill_up(&mut self, fallback: Revision, role: usize, kept: u32) {
+        let neither = |revision| ![self.goal.target, fallback].contains(&revision);
+        let others = self.total(|child| child.role == role && neither(child.revision));
+        if let Some(at) = self.find(fallback, role) {
+            self.raise(at, kept.saturating_sub(others));
+        }
+    }
+
     fn inherited_size(&self, role: usize) -> u32 {
         let is_kept = self.memory.is_inherited && self.memory.room == Room::Awaited;
         self.total(|child| is_kept && (child.revision, child.role) == (self.goal.target, role))
     }
 
-    fn trial_size(&self, role: Role) -> u32 {
+    pub(super) fn trial_size(&self, role: Role) -> u32 {
         if self.memory.room == Room::Made { 1 } else { role.surge.clamp(1, role.replicas) }
     }
 }

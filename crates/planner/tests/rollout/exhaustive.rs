@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Instant;
 
-use tidegate_planner::{Goal, Identity, Revision, UpdateMethod};
+use tidegate_planner::{Goal, Identity, Promotion, Revision, UpdateMethod};
 
 use crate::explore::{Bounds, Model, explore};
 use crate::step::plan;
@@ -65,6 +65,10 @@ pub fn report<M: Model>(
 
 const PLAIN: &[Variant] = &[|world| world];
 const FULL: &[Variant] = &[|world| World { full: true, ..world }];
+const PROBATION: &[Variant] = &[|mut world| {
+    (world.is_guarded, world.stored.promotion) = (true, Promotion::Withheld);
+    world
+}];
 const LIFECYCLES: &[Variant] = &[
     |world| World { pods: Pods::Slow, ..world },
     |world| World { pods: Pods::Hooked, ..world },
@@ -90,8 +94,10 @@ checks! {
     ordinal_deep:           Ordinal,   PLAIN,      2, 2, 2;
     ordinal_full_cluster:   Ordinal,   FULL,       2, 2, 1;
     ordinal_lifecycles:     Ordinal,   LIFECYCLES, 2, 2, 1;
+    ordinal_probation:      Ordinal,   PROBATION,  2, 1, 2;
     anonymous_wide:         Anonymous, PLAIN,      4, 2, 2;
     anonymous_deep:         Anonymous, PLAIN,      2, 1, 3;
     anonymous_full_cluster: Anonymous, FULL,       4, 2, 1;
+    anonymous_probation:    Anonymous, PROBATION,  2, 1, 2;
     anonymous_lifecycles:   Anonymous, LIFECYCLES, 2, 1, 2;
 }

@@ -1,7 +1,7 @@
 //! The referee's own record of the past. It never reads the planner's memory or budget.
 
 use tidegate_planner::{
-    Amount, Goal, Health, Identity, Lifecycle, Revision, SurgeFirst, Unit, Updates,
+    Amount, Goal, Health, Identity, Lifecycle, Promotion, Revision, SurgeFirst, Unit, Updates,
 };
 
 pub fn is_live(unit: &Unit) -> bool {
@@ -35,7 +35,7 @@ pub struct History {
 }
 
 impl History {
-    pub fn witness(&mut self, goal: &Goal, units: &[Unit]) {
+    pub fn witness(&mut self, goal: &Goal, promotion: Promotion, units: &[Unit]) {
         let (before, replicas) = (*self, i64::from(goal.replicas));
         let live = || units.iter().filter(|unit| is_live(unit));
         let new = || live().filter(|unit| unit.revision == goal.target);
@@ -46,7 +46,8 @@ impl History {
         self.replicas = replicas;
         let edited_at_zero =
             replicas == 0 && self.stable.is_some() && before.rolling_to != Some(goal.target);
-        if edited_at_zero || (replicas > 0 && matured && alone && Figures::of(goal, self).p == 0) {
+        let has_replaced_all = replicas > 0 && matured && alone && Figures::of(goal, self).p == 0;
+        if (edited_at_zero || has_replaced_all) && promotion == Promotion::Allowed {
             self.stable = Some(goal.target);
         } else if self.stable.is_none() {
             self.stable = live().filter(|unit| serves(unit)).map(|unit| unit.revision).min();

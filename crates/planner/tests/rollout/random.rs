@@ -129,7 +129,8 @@ fn any_input_gives_a_well_formed_plan() {
         let units: Vec<_> = (0..rng.u8(..8)).map(|_| wild_unit(rng)).collect();
         let done = GiveBack::Done { unavailable: wild_number(rng) };
         let give_back = pick(rng, [GiveBack::NotDue, GiveBack::Waiting, GiveBack::WaitOver, done]);
-        let Plan { actions, verdict, .. } = plan(&goal, &Stored { memory, give_back }, &units);
+        let Plan { actions, verdict, .. } =
+            plan(&goal, &Stored { memory, give_back, ..Stored::default() }, &units);
 
         let mut named = vec![false; units.len()];
         for action in &actions {

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use tidegate_planner::{
-    Action, GiveBack, Goal, Health, Identity, Lifecycle, Memory, Replacement, Revision, SurgeFirst,
-    Unit, UpdateMethod, Updates, Verdict, plan_with,
+    Action, GiveBack, Goal, Health, Identity, Lifecycle, Memory, Promotion, Replacement, Revision,
+    SurgeFirst, Unit, UpdateMethod, Updates, Verdict, plan_with,
 };
 
 use crate::history::{Figures, History, is_live, is_spare, serves};
@@ -16,6 +16,7 @@ pub type Planner = fn(&Goal, &Stored, &[Unit]) -> Plan;
 pub struct Stored {
     pub memory: Memory,
     pub give_back: GiveBack,
+    pub promotion: Promotion,
 }
 
 pub struct Plan {
@@ -26,8 +27,9 @@ pub struct Plan {
 
 /// The shipped planner.
 pub fn plan(goal: &Goal, stored: &Stored, units: &[Unit]) -> Plan {
-    let (plan, give_back) = plan_with(goal, &stored.memory, stored.give_back, units);
-    let stored = Stored { memory: plan.memory, give_back };
+    let (plan, give_back) =
+        plan_with(goal, stored.promotion, &stored.memory, stored.give_back, units);
+    let stored = Stored { memory: plan.memory, give_back, ..*stored };
     Plan { actions: plan.actions, verdict: plan.verdict, stored }
 }
 

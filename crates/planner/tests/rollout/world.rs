@@ -1,8 +1,8 @@
 //! A cluster and a user that may do anything.
 
 use tidegate_planner::{
-    Action, GiveBack, Goal, Health, Identity, Lifecycle, Memory, Replacement, Revision, SurgeFirst,
-    Unit, UpdateMethod, Updates,
+    Action, GiveBack, Goal, Health, Identity, Lifecycle, Memory, Promotion, Replacement, Revision,
+    SurgeFirst, Unit, UpdateMethod, Updates,
 };
 
 use crate::explore::{Bounds, Model};
@@ -22,6 +22,8 @@ pub struct World {
     /// Units are born without room, and may find some at any time or never. That covers every size
     /// of cluster, and a template that fits nowhere.
     pub full: bool,
+    /// Whether a guard may put the target on probation, and take it off.
+    pub is_guarded: bool,
 }
 
 /// How units take a removal or an update in place.
@@ -41,6 +43,7 @@ pub enum Surprise {
     Mark(usize),
     FillCluster,
     LoseStatus,
+    Probation,
 }
 
 impl World {
@@ -55,13 +58,14 @@ impl World {
             goal,
             stored: Stored {
                 memory: Memory { stable, replicas, rollout: None },
-                give_back: GiveBack::NotDue,
+                ..Stored::default()
             },
             history: History { stable, replicas: replicas.into(), ..History::default() },
             units: (0..replicas).map(unit).collect(),
             update: UpdateMethod::Recreate,
             pods: Pods::Prompt,
             full: false,
+            is_guarded: false,
         }
     }
 
@@ -71,7 +75,7 @@ impl World {
         let plan = planner(&self.goal, &self.stored, &self.units);
         let second_wait_is_over = self.stored.give_back == GiveBack::WaitOver;
         self.stored = plan.stored;
-        self.history.witness(&self.goal, &self.units);
+        self.history.witness(&self.goal, self.stored.promotion, &self.units);
         self.history.witness_second_wait(&self.goal, &self.units, second_wait_is_over);
         let broken = breaches(&Step::new(planner, &self.goal, &self.history, &self.units, &plan));
         (plan, broken)
@@ -154,6 +158,12 @@ impl World {
             }
             Surprise::Mark(_) => {}
             Surprise::FillCluster => self.full = true,
+            Surprise::Probation => {
+                self.stored.promotion = match self.stored.promotion {
+                    Promotion::Allowed => Promotion::Withheld,
+                    _ => Promotion::Allowed,
+                };
+            }
             Surprise::LoseStatus => (self.stored, self.history) = Default::default(),
         }
     }
@@ -161,7 +171,8 @@ impl World {
     pub fn surprises(&self, bounds: Bounds) -> impl Iterator<Item = Surprise> {
         let faults = (0..self.units.len())
             .flat_map(|unit| [Surprise::Break(unit), Surprise::Lose(unit), Surprise::Mark(unit)])
-            .chain([Surprise::FillCluster, Surprise::LoseStatus]);
+            .chain([Surprise::FillCluster, Surprise::LoseStatus])
+            .chain(self.is_guarded.then_some(Surprise::Probation));
         self.edits(bounds.replicas, bounds.budget).into_iter().map(Surprise::Edit).chain(faults)
     }
 

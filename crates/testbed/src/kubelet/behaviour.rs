@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 pub const CRASH_EXIT_CODE: i32 = 3;
+pub const LIFE_OF_A_FLAPPING_ONE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Behaviour {
@@ -22,6 +23,10 @@ pub enum Behaviour {
     NeverReady,
     /// Exits with [`CRASH_EXIT_CODE`] just after it starts.
     Crashing,
+    /// Turns ready at once, and exits in the same way after [`LIFE_OF_A_FLAPPING_ONE`].
+    Flapping,
+    /// Takes 20 s to pull on a simulated node, and then turns ready after 4 s.
+    Large,
     /// The image does not exist.
     Missing,
 }
@@ -36,6 +41,8 @@ impl Behaviour {
             Some("linger") => Self::Lingering,
             Some("unready") => Self::NeverReady,
             Some("crash") => Self::Crashing,
+            Some("flap") => Self::Flapping,
+            Some("large") => Self::Large,
             Some("missing") => Self::Missing,
             _ => Self::Healthy,
         }
@@ -44,8 +51,8 @@ impl Behaviour {
     /// The time from its start until it turns ready, ends as an init container, or crashes.
     pub fn startup(self) -> Option<Duration> {
         let millis = match self {
-            Self::Healthy | Self::Lingering | Self::Crashing => 300,
-            Self::Slow => 4000,
+            Self::Healthy | Self::Lingering | Self::Crashing | Self::Flapping => 300,
+            Self::Slow | Self::Large => 4000,
             Self::Uneven => RandomState::new().hash_one(()) % 4000,
             Self::NeverReady | Self::Missing => return None,
         };

@@ -8,7 +8,8 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::Clock;
-use super::behaviour::{Behaviour, CRASH_EXIT_CODE};
+use super::behaviour::{Behaviour, CRASH_EXIT_CODE, LIFE_OF_A_FLAPPING_ONE};
+use super::images::Images;
 
 /// How long `ErrImagePull` or `Error` shows before the backoff does.
 const ERROR_SHOWS: Duration = Duration::from_millis(500);
@@ -27,6 +28,7 @@ pub enum Role {
 #[derive(Debug, Clone, PartialEq)]
 enum State {
     NotStarted,
+    Pulling,
     PullFailed,
     PullBackOff,
     Starting,
@@ -40,6 +42,9 @@ enum State {
 pub struct Container {
     pub role: Role,
     image: String,
+    on_its_node: Images,
+    /// Whether its command is one that no image has.
+    cannot_start: bool,
     state: State,
     /// When the state changes by itself.
     due: Option<Timestamp>,
@@ -50,10 +55,21 @@ pub struct Container {
 }
 
 impl Container {
-    pub fn new(role: Role, spec: &core::Container) -> Self {
+    pub fn new(role: Role, spec: &core::Container, on_its_node: Images) -> Self {
         let image = spec.image.clone().unwrap_or_default();
         let state = State::NotStarted;
-        Self { role, image, state, due: None, starts: 0, run: None, last_exit: None }
+        let cannot_start = spec.command.iter().flatten().any(|word| word.starts_with("/tidegate-"));
+        Self {
+            role,
+            image,
+            on_its_node,
+            cannot_start,
+            state,
+            due: None,
+            starts: 0,
+            run: None,
+            last_exit: None,
+        }
     }
 
     pub fn due(&self) -> Option<Timestamp> {
@@ -66,6 +82,10 @@ impl Container {
 
     pub fn has_started(&self) -> bool {
         self.starts > 0
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Ended(_))
     }
 
     fn is_running(&self) -> bool {
@@ -122,8 +142,18 @@ impl Container {
         if self.behaviour() == Behaviour::Missing {
             return self.enter(State::PullFailed, Some(clock.after(ERROR_SHOWS)));
         }
+        if let Some(end) = self.on_its_node.pull(&self.image, clock) {
+            return self.enter(State::Pulling, Some(end));
+        }
         self.starts += 1;
         self.run = Some((format!("testbed://{:032x}", fastrand::u128(..)), clock.time()));
+        if self.cannot_start {
+            let reason = Some("StartError".into());
+            return self.enter(
+                State::Ended(core::ContainerStateTerminated { reason, ..self.exit(128, clock) }),
+                None,
+            );
+        }
         self.enter(State::Starting, self.behaviour().startup().map(|time| clock.after(time)));
     }
 
@@ -133,15 +163,19 @@ impl Container {
                 self.crash(CRASH_EXIT_CODE, clock);
             }
             State::Starting if self.role == Role::Init => self.end(0, clock),
-            State::Starting => self.enter(State::Ready, None),
+            State::Starting => {
+                let flaps = self.behaviour() == Behaviour::Flapping;
+                self.enter(State::Ready, flaps.then(|| clock.after(LIFE_OF_A_FLAPPING_ONE)));
+            }
+            State::Ready => self.crash(CRASH_EXIT_CODE, clock),
             State::PullFailed => self.enter(State::PullBackOff, None),
             // As on a real node, the first restart is immediate.
             State::Crashed if self.starts > 1 => {
                 let backoff = Duration::from_secs(1 << (self.starts - 2).min(8));
                 self.enter(State::CrashBackOff, Some(clock.after(backoff)));
             }
-            State::Crashed | State::CrashBackOff => self.start(clock),
-            State::NotStarted | State::PullBackOff | State::Ready | State::Ended(_) => {}
+            State::Pulling | State::Crashed | State::CrashBackOff => self.start(clock),
+            State::NotStarted | State::PullBackOff | State::Ended(_) => {}
         }
     }
 
@@ -190,7 +224,7 @@ impl Container {
     fn reported_state(&self, idle: &str) -> core::ContainerState {
         let image = &self.image;
         match &self.state {
-            State::NotStarted => waiting(idle, None),
+            State::NotStarted | State::Pulling => waiting(idle, None),
             State::PullFailed => {
                 waiting("ErrImagePull", Some(format!("failed to pull image {image:?}: not found")))
             }

@@ -3,6 +3,7 @@
 mod behaviour;
 mod clock;
 mod container;
+mod images;
 mod node;
 mod pod;
 #[cfg(test)]
@@ -51,6 +52,8 @@ pub struct Kubelets {
 #[derive(Default)]
 struct State {
     nodes: HashMap<String, watch::Sender<Power>>,
+    /// By node.
+    images: HashMap<String, images::Images>,
     /// By pod UID.
     workers: HashMap<String, Mailbox>,
     addresses_used: u32,
@@ -130,6 +133,8 @@ impl Kubelets {
         let node = pod.spec.as_ref().and_then(|spec| state.nodes.get(spec.node_name.as_ref()?));
         let Some(power) = node.map(watch::Sender::subscribe) else { return };
 
+        let node = pod.spec.as_ref().and_then(|spec| spec.node_name.clone()).unwrap_or_default();
+        let images = state.images.entry(node).or_default().clone();
         state.addresses_used += 1;
         let ip = Ipv4Addr::from_bits(POD_NETWORK.to_bits() + state.addresses_used);
         let api = Api::namespaced(self.client.clone(), &pod.namespace().unwrap_or_default());
@@ -137,7 +142,7 @@ impl Kubelets {
         let (pod_sender, pod) = watch::channel(pod);
         let (fault_sender, faults) = mpsc::unbounded_channel();
         state.workers.insert(uid, Mailbox { pod: pod_sender, faults: fault_sender });
-        tasks.spawn(Worker { api, pace: self.pace, ip, pod, faults, power }.run());
+        tasks.spawn(Worker { api, pace: self.pace, ip, images, pod, faults, power }.run());
     }
 }
 

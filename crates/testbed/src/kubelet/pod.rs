@@ -9,6 +9,7 @@ use k8s_openapi::api::core::v1::{self as core, Pod, PodCondition, PodStatus};
 use super::Clock;
 use super::behaviour::Behaviour;
 use super::container::{Container, KILLED, Role};
+use super::images::Images;
 
 const SHUTDOWN: Duration = Duration::from_millis(300);
 
@@ -44,8 +45,9 @@ pub struct SimulatedPod {
 }
 
 impl SimulatedPod {
-    pub fn new(pod: &Pod, ip: Ipv4Addr) -> Self {
-        let containers = specs(pod).map(|(role, spec)| Container::new(role, spec)).collect();
+    pub fn new(pod: &Pod, ip: Ipv4Addr, images: &Images) -> Self {
+        let containers =
+            specs(pod).map(|(role, spec)| Container::new(role, spec, images.clone())).collect();
         Self { containers, life: Life::Running, probes_pass: true, unresizable: None, ip }
     }
 
@@ -143,6 +145,7 @@ impl SimulatedPod {
     fn phase(&self) -> &'static str {
         let started = self.containers.iter().all(Container::has_started);
         match self.life {
+            Life::Running if self.containers.iter().all(Container::has_ended) => "Failed",
             Life::Running | Life::ShuttingDown { .. } if started => "Running",
             Life::Running | Life::ShuttingDown { .. } => "Pending",
             Life::ShutDown if started => "Succeeded",

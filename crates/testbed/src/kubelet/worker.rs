@@ -18,6 +18,7 @@ pub struct Worker {
     pub api: Api<Pod>,
     pub pace: Pace,
     pub ip: Ipv4Addr,
+    pub images: super::images::Images,
     /// The pod as last seen. Closed once the pod is gone.
     pub pod: watch::Receiver<Pod>,
     pub faults: mpsc::UnboundedReceiver<Fault>,
@@ -26,7 +27,7 @@ pub struct Worker {
 
 impl Worker {
     pub async fn run(mut self) {
-        let mut simulated = SimulatedPod::new(&self.pod.borrow(), self.ip);
+        let mut simulated = SimulatedPod::new(&self.pod.borrow(), self.ip, &self.images);
         while self.power.wait_for(|power| *power == Power::On).await.is_ok() {
             let pod = self.pod.borrow_and_update().clone();
             simulated.advance(&pod, self.clock());

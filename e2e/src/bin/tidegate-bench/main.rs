@@ -5,6 +5,7 @@ mod creation;
 mod drains;
 mod lab;
 mod loads;
+mod pulls;
 mod rolling;
 mod scale;
 mod slices;
@@ -31,7 +32,7 @@ struct Flags {
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// The parts to run. With --kubeconfig, all but creation and rolling are left out
-    #[arg(default_values = ["creation", "rolling", "slices", "drains", "scale"])]
+    #[arg(default_values = ["creation", "rolling", "slices", "drains", "pulls", "scale"])]
     parts: Vec<Part>,
 }
 
@@ -41,6 +42,7 @@ enum Part {
     Rolling,
     Slices,
     Drains,
+    Pulls,
     Scale,
 }
 
@@ -67,13 +69,15 @@ async fn main() -> Result<()> {
                     })
                     .await?
             }
-            Part::Slices | Part::Drains | Part::Scale if flags.kubeconfig.is_some() => {}
+            Part::Slices | Part::Drains | Part::Pulls | Part::Scale
+                if flags.kubeconfig.is_some() => {}
             Part::Slices => {
                 slices::compare(&lab().await?, &flags.image, flags.runs.div_ceil(5)).await?
             }
             Part::Drains => {
                 drains::measure(&lab().await?, &flags.image, flags.runs.div_ceil(5)).await?
             }
+            Part::Pulls => pulls::compare(&lab().await?).await?,
             Part::Scale => {
                 let size = built("tidegate")?.metadata()?.len();
                 row("The binary", format!("{:.1} MiB", size as f64 / 1_048_576.0));

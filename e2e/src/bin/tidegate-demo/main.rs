@@ -1,4 +1,4 @@
-//! Plays four rollouts and a drain on a local control plane, slowly enough to watch.
+//! Plays five rollouts and a drain on a local control plane, slowly enough to watch.
 
 mod picture;
 mod screen;
@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::Parser;
 use tidegate_e2e::scenarios::blue_green::{self, Hold};
 use tidegate_e2e::scenarios::subsets::{self, Children};
-use tidegate_e2e::scenarios::{V1, V2, bad_release, drains, zero_downtime};
+use tidegate_e2e::scenarios::{V1, V2, bad_release, drains, guarded, zero_downtime};
 use tidegate_e2e::{Cluster, Journal, Scenario};
 use tidegate_testbed::{Options, Pace};
 
@@ -20,16 +20,16 @@ use screen::Screen;
 const PAUSE: Duration = Duration::from_millis(2500);
 const INTERRUPTED: u8 = 130;
 
-/// Plays four rollouts and a drain on a local control plane, slowly enough to watch.
+/// Plays five rollouts and a drain on a local control plane, slowly enough to watch.
 #[derive(Parser)]
 struct Cli {
     /// The cases to play [default: all]
-    #[arg(value_parser = clap::value_parser!(u8).range(1..=5))]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=6))]
     cases: Vec<u8>,
 }
 
 /// Each with the example that it starts from.
-fn cases() -> [(Scenario, &'static str); 5] {
+fn cases() -> [(Scenario, &'static str); 6] {
     let one = Scenario::new("LeaderWorkerSet: one replica rolls without downtime", async |stage| {
         zero_downtime::play(stage, 3, V1, V2).await
     });
@@ -44,12 +44,15 @@ fn cases() -> [(Scenario, &'static str); 5] {
         subsets::play(stage, Children::CloneSets).await
     });
     let five = Scenario::new("LeaderWorkerSet: a drain costs no capacity", drains::four_groups);
+    let six =
+        Scenario::new("RolloutPolicy: a release that fails is rolled back", guarded::rolled_back);
     [
         (one, "zero-downtime"),
         (two, "bad-release"),
         (three, "blue-green"),
         (four, "subsets-of-clonesets"),
         (five, "drain"),
+        (six, "guarded"),
     ]
 }
 
@@ -85,7 +88,7 @@ async fn demo(cli: &Cli, screen: &mut Screen) -> Result<()> {
 
     for (number, (scenario, example)) in (1..).zip(cases()) {
         if cli.cases.is_empty() || cli.cases.contains(&number) {
-            screen.open(&format!("{number}/5 {}", scenario.name()), example)?;
+            screen.open(&format!("{number}/6 {}", scenario.name()), example)?;
             show(&scenario, cluster.clone(), screen).await?;
         }
     }

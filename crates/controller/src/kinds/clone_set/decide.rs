@@ -34,12 +34,14 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
     let (spec, owned) = (pass.spec, OwnedPods::gather(pass, objects));
     let stable = StableRevision {
         status: &pass.status.rollout,
-        is_observed: pass.status.observed_generation == pass.workload.generation,
+        is_observed: pass.status.observed_generation == pass.workload.generation
+            && !pass.guard.rolls_back(),
         last_seen: &pass.carried.stable,
     };
     let (wanted, in_use) = (RevisionData::of(spec), owned.revisions());
     let in_use = in_use.chain(pass.status.memory.rollout.evicted_revisions());
-    let history = History::with_stable(pass.workload, &objects.revisions, wanted, in_use, stable);
+    let history = History::with_stable(pass.workload, &objects.revisions, wanted, in_use, stable)
+        .falling_back_on(pass.guard.fallback(&pass.status.rollout));
     let timing =
         Timing { clock: pass.clock, waits: desired::waits(spec, pass.extensions, pass.options) };
     let set = Set { pass, objects, history, timing, changes: Changes::new() };
@@ -69,6 +71,8 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
         pods: &Vec::from_iter(replicas.iter().enumerate().map(|(at, r)| r.as_unit_pod(at))),
         single_node_claims: &objects.single_node_claims,
         is_regrouping: false,
+        guard: pass.guard,
+        pod_templates: |data| vec![data.template.to_value()],
         needs_only_a_patch: &|hash| update::needs_only_a_patch(set, hash),
         particulars: &|unit| match replicas.get(unit) {
             Some(replica) => replica.particulars(set),
@@ -103,7 +107,13 @@ pub fn decide(pass: &Pass<CloneSets>, objects: &Objects) -> Decision<FullStatus>
             || status.current_revision.ends_with(hash)
             || owned.revisions().chain(memory.rollout.evicted_revisions()).any(|used| used == hash)
     }));
-    Decision { status: FullStatus { public: status, memory }, steps, events: Vec::new(), capacity }
+    Decision {
+        status: FullStatus { public: status, memory },
+        steps,
+        events: Vec::new(),
+        capacity,
+        guarded: Some(planned.guarded),
+    }
 }
 
 fn await_backup(set: &Set, owned: &OwnedPods) -> Option<RolloutStatus> {

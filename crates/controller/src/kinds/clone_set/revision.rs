@@ -113,9 +113,9 @@ pub fn label_revision(pod: &mut Value, set: &WorkloadMeta, hash: &str) {
     labels[keys::TEMPLATE_HASH] = hash.into();
 }
 
-/// Keeps the present claim templates beside the target's revision.
+/// Keeps the present claim templates beside the spec's revision.
 pub fn record_claims(set: &Set) -> Option<Step> {
-    let (stored, wanted) = (set.history.stored_target()?, &set.history.target().content);
+    let (stored, wanted) = (set.history.stored_spec()?, &set.history.spec().content);
     let recorded = stored.content.claims.as_deref().unwrap_or_default();
     (recorded != wanted.claims(set.pass.spec)).then(|| {
         let patch = json!({ "metadata": { "annotations": wanted.annotations() } });

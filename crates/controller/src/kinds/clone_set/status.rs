@@ -22,10 +22,10 @@ pub fn status(
     let (pass, history) = (set.pass, &set.history);
     let (spec, old) = (pass.spec, pass.status);
     let active = replicas.iter().zip(units).filter(|(r, _)| r.pod.is_active() && r.is_selected);
-    let updated = active.clone().filter(|(replica, _)| history.is_target(&replica.pod.revision));
+    let updated = active.clone().filter(|(replica, _)| history.is_spec(&replica.pod.revision));
     let (all, updated) = (Tally::of(active), Tally::of(updated));
 
-    let update_revision = revision_name(pass.workload.name(), &history.target().hash);
+    let update_revision = revision_name(pass.workload.name(), &history.spec().hash);
     let has_caught_up = updated.total == spec.replicas && all.total == spec.replicas;
     let current_revision = match old.current_revision.as_str() {
         current if has_caught_up || current.is_empty() => update_revision.clone(),

@@ -8,8 +8,11 @@ use tidegate_api::{
 use tidegate_planner::{Revision, roles};
 
 use super::{
-    Objects, Pass, child, desired, drain,
+    Objects, Pass,
+    child::{self, Children},
+    desired, drain,
     groups::Groups,
+    guard,
     revision::Revisions,
     scaler::Scalers,
     slices::{self, Slot},
@@ -25,27 +28,48 @@ use crate::{
 };
 
 pub fn decide(pass: &Pass, objects: &Objects) -> Decision<DisaggregatedSetStatus> {
-    let timing = Timing { clock: pass.clock, waits: waits(pass.extensions, pass.options) };
     let children = child::own(pass.workload, &objects.children);
-    let revisions = Revisions::gather(pass, &objects.revisions, &children);
-    let (scalers, target) = (Scalers { pass, all: &objects.scalers }, revisions.target());
-    let replicas = pass.spec.roles.iter().map(|role| scalers.replicas(role, &children, target));
-    let goal = desired(pass.spec, timing.waits).goal(revisions.target_id(), replicas);
+    let asked_for = Revisions::gather(pass, &objects.revisions, &children);
+    let Some(spec) = &guard::rolled_back(pass, &asked_for) else {
+        return aim_at(&asked_for, &asked_for, pass, objects, &children);
+    };
+    let pass = &Pass { spec, ..*pass };
+    aim_at(
+        &Revisions::gather(pass, &objects.revisions, &children),
+        &asked_for,
+        pass,
+        objects,
+        &children,
+    )
+}
 
-    let mut slices =
-        slices::gather(pass, &revisions, &children, &Groups::of(&objects.pods), timing);
-    let step = plan(&goal, &recall(pass, &revisions, timing), &mut slices);
+/// `revisions` have the target of the `pass`, which differs from the one `asked_for` in a rollback.
+fn aim_at(
+    revisions: &Revisions,
+    asked_for: &Revisions,
+    pass: &Pass,
+    objects: &Objects,
+    children: &Children,
+) -> Decision<DisaggregatedSetStatus> {
+    let timing = Timing { clock: pass.clock, waits: waits(pass.extensions, pass.options) };
+    let (scalers, target) = (Scalers { pass, all: &objects.scalers }, revisions.target());
+    let replicas = pass.spec.roles.iter().map(|role| scalers.replicas(role, children, target));
+    let mut goal = desired(pass.spec, timing.waits).goal(revisions.target_id(), replicas);
+
+    let mut slices = slices::gather(pass, revisions, children, &Groups::of(&objects.pods), timing);
+    let guarded = Some(guard::judge(pass, asked_for, &mut goal, &slices));
+    let step = plan(&goal, &recall(pass, revisions, timing), &mut slices);
     slices.iter_mut().for_each(|slots| drain::lend_surge(&goal, slots));
     let (grants, drain_holdup) = drain::decide(pass, &goal, &slices, timing);
     let mut steps =
         Vec::from_iter(slices.iter().flat_map(|slots| write::write_slice(pass, &goal, slots)));
-    steps.extend(write::remove_slices(pass, &children));
+    steps.extend(write::remove_slices(pass, children));
     steps.extend(grants);
     let slots = Vec::from_iter(slices.into_iter().flatten());
 
     let mut status = DisaggregatedSetStatus::default();
     status.memory = remember(pass, &step, target);
-    status.role_statuses = status::role_statuses(pass, &goal, &slots);
+    status.role_statuses = status::role_statuses(pass, &goal, asked_for.target(), &slots);
     status.conditions = status::conditions(pass, &status.role_statuses);
     let stable = step.memory.stable.and_then(|id| revisions.hash(id));
     status.rollout.stable_revision = stable.map(String::from);
@@ -74,8 +98,14 @@ pub fn decide(pass: &Pass, objects: &Objects) -> Decision<DisaggregatedSetStatus
         steps.extend(write::remove_stray_pods(pass, objects));
     }
     steps.extend(scalers.upkeep(&status.role_statuses));
-    steps.extend(revisions.upkeep(pass, stable));
-    Decision { status, steps, events, capacity: Some(status::capacity(pass, &goal, &slots)) }
+    steps.extend(asked_for.upkeep(pass, stable));
+    Decision {
+        status,
+        steps,
+        events,
+        capacity: Some(status::capacity(pass, &goal, &slots)),
+        guarded,
+    }
 }
 
 /// Gives each slot its size.

@@ -41,7 +41,7 @@ pub fn decide(
     for (slice, slots) in slices.iter().enumerate().filter(|_| pass.options.drains) {
         for (position, slot) in slots.iter().enumerate() {
             proposals.extend(slot.members.iter().enumerate().filter_map(|(group, pods)| {
-                let pods = pods.iter().map(|pod| (&pod.meta, pod.eviction.as_deref()));
+                let pods = pods.iter().map(|pod| (&pod.meta, pod.state.eviction.as_deref()));
                 Proposal::of((slice, position, group), pods)
             }));
         }
@@ -72,7 +72,7 @@ pub fn decide(
     });
 
     let pods = slices.iter().flatten().flat_map(|slot| slot.members.iter().flatten());
-    let mut without_room = pods.filter_map(|pod| pod.no_room_since);
+    let mut without_room = pods.filter_map(|pod| pod.state.no_room_since);
     let lacks_room =
         || without_room.any(|since| pass.clock.has_passed(timing.wait_for_room(), since));
     let holdup = decisions.holdup("its role", lacks_room);
@@ -83,7 +83,7 @@ impl Slot<'_> {
     /// How many of its groups someone wants evicted.
     fn asked(&self) -> u32 {
         let asked = self.members.iter().filter(|pods| {
-            pods.iter().any(|pod| pod.eviction.is_some() && !pod.meta.is_terminating())
+            pods.iter().any(|pod| pod.state.eviction.is_some() && !pod.meta.is_terminating())
         });
         if self.is_draining() { Count::new(asked.count()).get() } else { 0 }
     }
@@ -101,7 +101,7 @@ impl Slot<'_> {
     }
 
     pub fn has_a_grant(&self, group: usize) -> bool {
-        let mut notes = self.members[group].iter().filter_map(|pod| pod.eviction.as_deref());
+        let mut notes = self.members[group].iter().filter_map(|pod| pod.state.eviction.as_deref());
         notes.any(|notes| notes.grant == Some(Grant::Granted))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use kube::core::DynamicObject;
-use tidegate_api::{eviction::Notes, leader_worker_set::keys, united_deployment::ChildKind};
+use tidegate_api::{leader_worker_set::keys, united_deployment::ChildKind};
 use tidegate_planner::{Health, Lifecycle, Revision, Unit};
 
 use super::child::Child;
@@ -24,10 +24,7 @@ pub struct Pod {
     pub child: String,
     group: GroupName,
     serving_since: Option<Timestamp>,
-    pub no_room_since: Option<Timestamp>,
-    pub eviction: Option<Box<Notes>>,
-    /// No old group that makes way could get it a node.
-    is_mismatched: bool,
+    pub state: PodState,
 }
 
 impl Record for Pod {
@@ -37,9 +34,7 @@ impl Record for Pod {
             child: label(&pod.metadata, keys::NAME)?.into(),
             group: label(&pod.metadata, keys::GROUP_INDEX)?.parse().ok()?,
             serving_since: serving_since(ChildKind::LeaderWorkerSet, pod, &state),
-            no_room_since: state.no_room_since,
-            is_mismatched: state.unscheduled == Some(Unscheduled::Mismatched),
-            eviction: state.eviction,
+            state,
         })
     }
 }
@@ -78,8 +73,11 @@ impl<'a> Groups<'a> {
             let is_incomplete = pods.len() < size;
             let each: Option<Vec<_>> = pods.iter().map(|pod| pod.serving_since).collect();
             let serving_since = each.filter(|_| !is_incomplete).into_iter().flatten().max();
-            let unplaced = pods.iter().filter_map(|pod| pod.no_room_since).min();
-            let health = match pods.iter().any(|pod| pod.is_mismatched) {
+            let unplaced = pods.iter().filter_map(|pod| pod.state.no_room_since).min();
+            // No old group that makes way could get such a pod a node.
+            let is_mismatched =
+                |pod: &&Cached<Pod>| pod.state.unscheduled == Some(Unscheduled::Mismatched);
+            let health = match pods.iter().any(is_mismatched) {
                 true => Health::NotReady,
                 false => timing.health(
                     serving_since,

@@ -7,6 +7,7 @@ mod child;
 mod decide;
 mod drain;
 mod groups;
+mod guard;
 mod revision;
 mod scaler;
 mod slices;

@@ -101,6 +101,10 @@ impl<'a> Revisions<'a> {
         &self.history.target().hash
     }
 
+    pub fn stable_hash(&self) -> Option<&str> {
+        self.hash(self.stable?)
+    }
+
     /// The target comes last.
     pub fn target_id(&self) -> planner::Revision {
         self.all().last().map_or(planner::Revision(0), |(id, _)| id)

@@ -6,7 +6,8 @@ use tidegate_planner::{Unit, roles::Goal};
 use super::{Pass, slices::Slot};
 use crate::model::capacity::{Capacity, UnitState};
 
-pub fn role_statuses(pass: &Pass, goal: &Goal, slots: &[Slot]) -> Vec<RoleStatus> {
+/// A group counts as updated if it is of the revision with the hash `spec`.
+pub fn role_statuses(pass: &Pass, goal: &Goal, spec: &str, slots: &[Slot]) -> Vec<RoleStatus> {
     let in_all_slices = |count: u32| Count::new(count.saturating_mul(pass.spec.slices.get()));
     let roles = pass.spec.roles.iter().zip(&goal.roles).enumerate();
     let statuses = roles.map(|(position, (role, wanted))| {
@@ -20,7 +21,7 @@ pub fn role_statuses(pass: &Pass, goal: &Goal, slots: &[Slot]) -> Vec<RoleStatus
         status.replicas = sum(&|slot| slot.live_groups());
         status.ready_replicas = sum(&|slot| slot.count(Unit::is_serving));
         status.updated_replicas =
-            sum(&|slot| if slot.seen.revision == goal.target { slot.live_groups() } else { 0 });
+            sum(&|slot| if slot.name.revision == spec { slot.live_groups() } else { 0 });
         status.available_replicas = sum(&|slot| slot.usable);
         status.desired_replicas = in_all_slices(wanted.replicas);
         status.min_available_replicas =

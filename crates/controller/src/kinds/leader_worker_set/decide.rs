@@ -69,6 +69,8 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<Full
         is_regrouping: pass.status.memory.regrouping.iter().any(|now| !regroup::is_over(now)),
         needs_only_a_patch: &|hash| update::needs_only_a_patch(set, hash),
         particulars: &|unit| groups[unit].particulars(set),
+        guard: pass.guard,
+        pod_templates: RevisionData::pod_templates,
     }
     .plan(&goal, &mut units);
     hashed::await_predecessors(&goal, &groups, &mut planned.plan);
@@ -112,7 +114,13 @@ pub fn decide(pass: &Pass<LeaderWorkerSets>, objects: &Objects) -> Decision<Full
             || objects.pods.iter().any(|pod| pod.revision == hash)
             || memory.rollout.evicted_revisions().any(|evicted| evicted == hash)
     }));
-    Decision { status: FullStatus { public: status, memory }, steps, events, capacity }
+    Decision {
+        status: FullStatus { public: status, memory },
+        steps,
+        events,
+        capacity,
+        guarded: Some(planned.guarded),
+    }
 }
 
 /// What the status is to remember of the groups that failed.
@@ -151,11 +159,13 @@ fn history<'a>(
     let in_use = in_use.chain(status.memory.rollout.evicted_revisions());
     let stable = StableRevision {
         status: &status.rollout,
-        is_observed: status.observed_generation == pass.workload.generation,
+        is_observed: status.observed_generation == pass.workload.generation
+            && !pass.guard.rolls_back(),
         last_seen: pass.carried,
     };
     let wanted = RevisionData::of(pass.workload, pass.spec);
     History::with_stable(pass.workload, &objects.revisions, wanted, in_use, stable)
+        .falling_back_on(pass.guard.fallback(&status.rollout))
 }
 
 fn await_backup(set: &Set) -> Option<Decision<FullStatus>> {

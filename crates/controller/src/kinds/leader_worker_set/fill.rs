@@ -105,7 +105,7 @@ pub fn add_workers(set: &Set, group: &Group) -> impl Iterator<Item = Step> {
             set.pass.spec.startup_policy == StartupPolicy::LeaderReady && !has_started;
         // A leader with the group's gate is not Ready before its workers are.
         let is_ready = match leader.group_gate {
-            Some(_) => leader.are_containers_ready,
+            Some(_) => leader.state.are_containers_ready,
             None => leader.state.ready_since.is_some(),
         };
         !awaits_leader || is_ready

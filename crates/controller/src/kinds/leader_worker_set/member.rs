@@ -33,7 +33,6 @@ pub struct Member {
     /// See [`keys::FORGIVEN_RESTARTS`].
     forgiven_restarts: u32,
     pub deletion_cost: i32,
-    pub are_containers_ready: bool,
     /// Only the leader of a hash group has it.
     pub group_gate: Option<GroupGate>,
     /// Whether it stands in for a group that has used up its restarts.
@@ -136,7 +135,6 @@ impl Record for Member {
             deletion_cost: annotation(metadata, DELETION_COST)
                 .and_then(|cost| cost.parse().ok())
                 .unwrap_or_default(),
-            are_containers_ready: holds("ContainersReady") == Some(true),
             group_gate: has_group_gate.then(|| match holds(keys::GROUP_READY) {
                 None => GroupGate::Unset,
                 Some(true) => GroupGate::Open,

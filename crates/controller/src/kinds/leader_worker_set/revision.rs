@@ -7,9 +7,11 @@ use tidegate_api::{
         FullSpec, GroupTemplate, NetworkConfig, PlacementPolicy, SubdomainPolicy, keys, topology,
     },
     template::meaning,
+    united_deployment::ChildKind,
 };
 
 use crate::model::{
+    guard::templates_in_use,
     history::{Content, replaced, replacing},
     workload::WorkloadMeta,
 };
@@ -41,6 +43,13 @@ impl RevisionData {
 
     pub fn size(&self) -> u32 {
         self.template.size.get()
+    }
+
+    pub fn pod_templates(&self) -> Vec<Value> {
+        templates_in_use(
+            ChildKind::LeaderWorkerSet,
+            &json!({ "leaderWorkerTemplate": self.template }),
+        )
     }
 
     pub fn shares_subdomain(&self) -> bool {

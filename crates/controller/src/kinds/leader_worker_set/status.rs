@@ -33,7 +33,7 @@ pub fn status(
     let status = LeaderWorkerSetStatus {
         replicas: Count::new(existing.len()),
         ready_replicas: count(&|group| group.ready_since().is_some()),
-        updated_replicas: count(&|group| history.is_target(group.revision)),
+        updated_replicas: count(&|group| history.is_spec(group.revision)),
         hpa_pod_selector: format!(
             "{}={},{}=0",
             keys::NAME,

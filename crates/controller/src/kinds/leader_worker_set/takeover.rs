@@ -95,7 +95,7 @@ pub fn decide(set: &Set, groups: &[Group]) -> Option<Decision<FullStatus>> {
     }
     let message = "releasing the pods from upstream's StatefulSets and Deployment".into();
     overrule(&mut status.public.rollout, Verdict::Progressing, Reason::TakingOver, message);
-    Some(Decision { status, steps, events: Vec::new(), capacity: None })
+    Some(Decision { status, steps, events: Vec::new(), capacity: None, guarded: None })
 }
 
 fn delete_alone(resource: Resource, meta: &Meta) -> Option<Step> {

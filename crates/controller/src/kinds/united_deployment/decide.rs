@@ -6,6 +6,7 @@ use super::{
     Objects, UnitedDeployments,
     capacity::capacity,
     desired, drain,
+    guard::{self, Share, Stable},
     occupancy::Occupancy,
     patch_history,
     plan::{self, SubsetPlan},
@@ -47,7 +48,16 @@ fn try_decide(
     let desired = desired::children(pass.spec, pass.extensions)?;
     let (history, patches) =
         patch_history::histories(pass, &objects.revisions, RevisionData::of(chosen));
-    let mut states = subset::gather(pass, &desired, objects, &history);
+    let stable =
+        Stable::render(pass, &desired, &history, patch_history::stable_template(&patches))?;
+    let mut states = subset::gather(pass, &desired, objects, &history, |_| Default::default());
+    let (guarded, shares) = guard::judge(pass, &states, &history, &stable);
+    if !shares.is_empty() {
+        states = subset::gather(pass, &desired, objects, &history, |subset| {
+            let share = shares.get(&subset.name).copied().unwrap_or_default();
+            (share, stable.wanted(pass, subset).filter(|_| share == Share::HeldBack))
+        });
+    }
     for state in states.iter_mut().filter(|state| state.wanted.is_some()) {
         state.occupancy = Occupancy::of(pass, state);
     }
@@ -76,9 +86,9 @@ fn try_decide(
             || patch_history::stable_template(&patches) == Some(hash)
     };
     steps.extend(history.upkeep(pass.failures, pass.spec.revision_history_limit, in_use));
-    steps.extend(patch_history::upkeep(pass, &plan, &patches));
+    steps.extend(patch_history::upkeep(pass, &plan, &patches, guarded.course.promotion()));
     let capacity = Some(capacity(pass, &plan, &history.target().hash));
-    Ok(Decision { status, steps, events: Vec::new(), capacity })
+    Ok(Decision { status, steps, events: Vec::new(), capacity, guarded: Some(guarded) })
 }
 
 /// Whether an earlier child of the same name is still being deleted.

@@ -10,6 +10,7 @@ mod decide;
 mod desired;
 mod drain;
 mod exposure;
+mod guard;
 mod occupancy;
 mod patch_history;
 mod plan;

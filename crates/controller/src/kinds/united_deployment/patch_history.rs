@@ -1,5 +1,5 @@
 //! The revisions of the subsets' patches, which `kubectl tidegate undo` and `abort` go back to.
-//! No rollout depends on them.
+//! Their mark also tells a guarded release which template is stable.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use tidegate_api::{
     StringMap,
     united_deployment::{ChildKind, PatchRevision},
 };
+use tidegate_planner::Promotion;
 
 use super::{
     UnitedDeployments,
@@ -112,9 +113,10 @@ pub fn upkeep(
     pass: &Pass<UnitedDeployments>,
     plan: &Plan,
     history: &History<Patches>,
+    promotion: Promotion,
 ) -> Vec<Step> {
     let marked = history.mark().map(|id| history.hash(id));
-    let is_stable = is_rolled_out(pass, plan, marked.is_none());
+    let is_stable = promotion == Promotion::Allowed && is_rolled_out(pass, plan, marked.is_none());
     let stable = if is_stable { Some(history.target().hash.as_str()) } else { marked };
     let limit = pass.spec.revision_history_limit;
     let stored = history.upkeep(pass.failures, limit, |hash| Some(hash) == marked);

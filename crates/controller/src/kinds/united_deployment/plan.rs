@@ -7,8 +7,8 @@ use tidegate_planner::{
 };
 
 use super::{
-    UnitedDeployments, desired, exposure::exposures, replica::Replica, revision::RevisionData,
-    subset::SubsetState,
+    UnitedDeployments, desired, exposure::exposures, guard::Share, replica::Replica,
+    revision::RevisionData, subset::SubsetState,
 };
 use crate::{
     children::{controls, pacing},
@@ -65,12 +65,16 @@ pub fn plan<'a>(
         target: step.allocated,
         size: step.size,
         receiving: step.receiving,
-        partition: desired::partition(pass.spec, state.subset_name).min(step.size),
+        partition: partition(pass, state, step.size).min(step.size),
         outdated: step.outdated,
-        turn: step.turn,
+        turn: if matches!(state.share, Share::Frozen(_)) { Turn::Pause } else { step.turn },
     });
     let rolling = step.rolling.map(|position| states[position].subset_name);
     Plan { subsets: subsets.collect(), rolling, budget: step.budget, total: step.total }
+}
+
+fn partition(pass: &Pass<UnitedDeployments>, state: &SubsetState, size: u32) -> u32 {
+    state.partition(desired::partition(pass.spec, state.subset_name), size)
 }
 
 fn child<'a>(
@@ -98,7 +102,7 @@ fn child<'a>(
         let counts = |since| pass.clock.has_passed(min_ready, since);
         let mut updated = state.units.iter().filter(|unit| state.has_rolled(unit));
         child.is_proven = updated.any(|unit| unit.serving_since().is_some_and(counts));
-        child.kept = pacing::kept(wanted.child, desired::partition(pass.spec, state.subset_name));
+        child.kept = pacing::kept(wanted.child, partition(pass, state, state.replicas()));
     }
     child
 }

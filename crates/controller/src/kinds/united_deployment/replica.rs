@@ -15,7 +15,11 @@ use tidegate_api::{
     united_deployment::{ChildKind, keys},
 };
 
-use super::{child::Child, revision::Stamp, topology::topology};
+use super::{
+    child::Child,
+    revision::{Stamp, revision_hash},
+    topology::topology,
+};
 use crate::{
     children::serving::serving_since,
     model::{
@@ -176,6 +180,11 @@ impl<'a> Replica<'a> {
 
     pub fn no_room_since(&self) -> Option<Timestamp> {
         self.pods.iter().filter_map(|pod| pod.state.no_room_since).min()
+    }
+
+    /// The hash of its template's revision.
+    pub fn revision(&self) -> &'a str {
+        self.pods.first().map_or("", |pod| revision_hash(&pod.stamp.revision))
     }
 
     pub fn bears(&self, stamp: &Stamp) -> bool {

@@ -11,14 +11,15 @@ use tidegate_planner::subsets::Change;
 use super::{
     Objects, UnitedDeployments,
     child::Child,
+    guard::Share,
     occupancy::Occupancy,
     replica::{Pod, Replica, pods_of},
     revision::{RevisionData, Stamp, revision_hash, revision_name},
     topology,
 };
-use crate::children::hash::short_hash;
 use crate::model::{
     desired::{Children, DesiredChild},
+    hash::short_hash,
     history::History,
     object::{Cached, Ownership},
     pass::Pass,
@@ -35,6 +36,7 @@ pub struct SubsetState<'a> {
     pub child: Option<&'a Cached<Child>>,
     pub wanted: Option<Wanted<'a>>,
     pub change: Change,
+    pub share: Share,
     pub units: Vec<Replica<'a>>,
     pub terminating: Vec<&'a Cached<Pod>>,
     pub occupancy: Occupancy,
@@ -46,19 +48,22 @@ pub struct Wanted<'a> {
     pub stamp: Stamp,
 }
 
-/// The subsets in list order, then the children that are left over.
+/// The subsets in list order, then the children that are left over. `guarded` gives a subset's
+/// share of a release, and what it is to be if it is held back.
 pub fn gather<'a>(
     pass: &Pass<'a, UnitedDeployments>,
     desired: &'a Children,
     objects: &'a Objects,
     history: &History<RevisionData>,
+    guarded: impl Fn(&'a Subset) -> (Share, Option<Wanted<'a>>),
 ) -> Vec<SubsetState<'a>> {
     let mut children = own_children(pass, objects);
     let revision = revision_name(pass.workload.name(), &history.target().hash);
     let mut states = Vec::new();
     for DesiredChild { subset, child, .. } in &desired.all {
         let stamp = Stamp::new(revision.clone(), subset);
-        let wanted = Wanted { subset, child, stamp };
+        let (share, stable) = guarded(subset);
+        let wanted = stable.unwrap_or(Wanted { subset, child, stamp });
         let kind = wanted.child.kind;
         let found =
             children.iter().position(|(k, child)| *k == kind && child.subset == subset.name);
@@ -67,7 +72,7 @@ pub fn gather<'a>(
             None => SubsetState::without_child(pass.workload.name(), &subset.name, kind),
         };
         state.change = state.child.map_or(Change::None, |child| wanted.change(child, history));
-        states.push(SubsetState { wanted: Some(wanted), ..state });
+        states.push(SubsetState { wanted: Some(wanted), share, ..state });
     }
     states.extend(children.into_iter().map(|child| SubsetState::of_child(child, objects)));
     states
@@ -103,6 +108,7 @@ impl<'a> SubsetState<'a> {
             child: Some(child),
             wanted: None,
             change: Change::Retiring,
+            share: Share::default(),
             units: Replica::all(live, child),
             terminating,
             occupancy: Occupancy::default(),
@@ -122,6 +128,7 @@ impl<'a> SubsetState<'a> {
             child: None,
             wanted: None,
             change: Change::None,
+            share: Share::default(),
             units: Vec::new(),
             terminating: Vec::new(),
             occupancy: Occupancy::default(),
@@ -148,7 +155,7 @@ impl<'a> SubsetState<'a> {
     }
 
     pub fn is_updated(&self, unit: &Replica) -> bool {
-        self.change == Change::None && self.has_rolled(unit)
+        self.change == Change::None && self.share != Share::HeldBack && self.has_rolled(unit)
     }
 }
 
@@ -157,7 +164,8 @@ impl Wanted<'_> {
     /// user has added since, or if it comes to the same pods. Its stamp then stays.
     fn change(&self, child: &Child, history: &History<RevisionData>) -> Change {
         let kind = self.child.kind;
-        let same_release = history.is_target(revision_hash(&child.stamp.revision));
+        let id = |stamp: &Stamp| history.id(revision_hash(&stamp.revision));
+        let same_release = id(&child.stamp) == id(&self.stamp);
         let same_subset = match &child.stamp.subset {
             Some(_) => child.stamp.subset == self.stamp.subset,
             None => {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tidegate_api::{
     json::{entry, merge_patch},
     reason::Reason,
+    rollout_policy::ON_PROBATION,
     united_deployment::{self as api, ChildKind, keys},
 };
 use tidegate_planner::subsets::{Change, Turn};
@@ -125,6 +126,9 @@ fn render(planned: &SubsetPlan, wanted: &Wanted, pods_of: Option<&Child>) -> api
     let stamp = kept.unwrap_or(&wanted.stamp);
     child.labels.insert(keys::REVISION.into(), stamp.revision.clone());
 
+    if state.is_on_probation() {
+        child.annotations.insert(ON_PROBATION.into(), "true".into());
+    }
     controls::resize(&mut child, planned.size, planned.partition);
     match planned.turn {
         Turn::Go(allowance) => controls::limit(&mut child, allowance, planned.size),

@@ -31,7 +31,7 @@ const LONGEST_CHANGE_CAUSE: usize = 1000;
 /// What is known of the stable revision, in case its ControllerRevision is gone.
 pub struct StableRevision<'a, C> {
     pub status: &'a RolloutStatus,
-    /// Whether the status is about the present spec.
+    /// Whether the status is about the present spec, and no guard has rolled that back.
     pub is_observed: bool,
     pub last_seen: &'a LastStable<C>,
 }
@@ -43,8 +43,10 @@ pub struct History<'a, C> {
     stored: Vec<&'a Cached<Revision<C>>>,
     /// The stable revision, if it was deleted since the last pass.
     deleted: Option<&'a Revision<C>>,
-    target: Revision<C>,
-    /// Every hash that is stored or in use, oldest first, with the target last.
+    spec: Revision<C>,
+    /// The stable revision, while it is the target in the place of a spec that was rejected.
+    fallback: Option<&'a Revision<C>>,
+    /// Every hash that is stored or in use, oldest first, with the spec's last.
     order: Vec<String>,
     ids: BTreeMap<String, planner::Revision>,
 }
@@ -68,10 +70,10 @@ impl<'a, C: Content> History<'a, C> {
         name: impl FnOnce(&C) -> String,
     ) -> Self {
         let history = Self::new(workload, revisions, wanted, []);
-        if history.stored_target().is_some() {
+        if history.stored_spec().is_some() {
             return history;
         }
-        let (name, wanted) = (name(&history.target.content), history.target.content);
+        let (name, wanted) = (name(&history.spec.content), history.spec.content);
         Self::assemble(workload, revisions, wanted, [], None, Some(&name))
     }
 
@@ -128,7 +130,7 @@ impl<'a, C: Content> History<'a, C> {
             order.iter().cloned().zip((0..).map(planner::Revision)).collect();
         let target_id = planner::Revision(Count::new(order.len() - 1).get());
         ids.extend(same.iter().map(|stored| (stored.hash.clone(), target_id)));
-        Self { workload, stored, deleted, target, order, ids }
+        Self { workload, stored, deleted, spec: target, fallback: None, order, ids }
     }
 
     /// A stored revision of the same meaning keeps its hash, so that its pods are up to date.
@@ -152,19 +154,42 @@ impl<'a, C: Content> History<'a, C> {
         Revision { hash, content, number, digest, bytes, stable_since: None, change_cause: None }
     }
 
-    /// Gives a target that is yet to be numbered at least the number of the other history's target.
+    /// Gives a spec that is yet to be numbered at least the number of the other history's.
     pub fn number_in_step_with<D>(&mut self, other: &History<D>) {
-        if self.stored_target().is_none_or(|stored| stored.number != self.target.number) {
-            self.target.number = self.target.number.max(other.target.number);
+        if self.stored_spec().is_none_or(|stored| stored.number != self.spec.number) {
+            self.spec.number = self.spec.number.max(other.spec.number);
         }
     }
 
+    /// Makes the revision with this hash the target, if it is known. Nothing is stored differently.
+    pub fn falling_back_on(self, hash: Option<&str>) -> Self {
+        let mut known =
+            self.stored.iter().copied().map(|stored| &stored.record).chain(self.deleted);
+        let fallback =
+            known.find(|known| Some(known.hash.as_str()) == hash && !self.is_spec(&known.hash));
+        Self { fallback, ..self }
+    }
+
+    /// What the spec asks for.
+    pub fn spec(&self) -> &Revision<C> {
+        &self.spec
+    }
+
+    pub fn spec_id(&self) -> planner::Revision {
+        planner::Revision(Count::new(self.order.len() - 1).get())
+    }
+
+    pub fn is_spec(&self, hash: &str) -> bool {
+        self.id(hash) == Some(self.spec_id())
+    }
+
+    /// What replicas are to run: the spec, unless a guard has rolled that back.
     pub fn target(&self) -> &Revision<C> {
-        &self.target
+        self.fallback.unwrap_or(&self.spec)
     }
 
     pub fn target_id(&self) -> planner::Revision {
-        planner::Revision(Count::new(self.order.len() - 1).get())
+        self.fallback.and_then(|stable| self.id(&stable.hash)).unwrap_or_else(|| self.spec_id())
     }
 
     pub fn is_target(&self, hash: &str) -> bool {
@@ -187,8 +212,8 @@ impl<'a, C: Content> History<'a, C> {
 
     /// What to make pods of this hash from, unless its revision was deleted.
     pub fn content(&self, hash: &str) -> Option<&C> {
-        if self.is_target(hash) {
-            return Some(&self.target.content);
+        if self.is_spec(hash) {
+            return Some(&self.spec.content);
         }
         self.revisions().find(|known| known.hash == hash).map(|known| &known.content)
     }
@@ -200,7 +225,7 @@ impl<'a, C: Content> History<'a, C> {
 
     fn revisions(&self) -> impl Iterator<Item = &Revision<C>> {
         let stored = self.stored.iter().map(|stored| &stored.record);
-        stored.chain(self.deleted).chain([&self.target])
+        stored.chain(self.deleted).chain([&self.spec])
     }
 
     /// How many pods one pass may create.
@@ -226,13 +251,13 @@ impl<'a, C: Content> History<'a, C> {
         self.id(&marked.max_by_key(|stored| stored.stable_since)?.hash)
     }
 
-    /// The target's ControllerRevision, if it is stored yet.
-    pub fn stored_target(&self) -> Option<&Cached<Revision<C>>> {
-        self.stored.iter().copied().rfind(|stored| stored.hash == self.target.hash)
+    /// The spec's ControllerRevision, if it is stored yet.
+    pub fn stored_spec(&self) -> Option<&Cached<Revision<C>>> {
+        self.stored.iter().copied().rfind(|stored| stored.hash == self.spec.hash)
     }
 
-    /// Whether the target cannot be stored. Its rollout then waits, and all else goes on.
+    /// Whether the spec cannot be stored. Its rollout then waits, and all else goes on.
     pub fn is_barred(&self, failures: &Failures) -> bool {
-        self.stored_target().is_none() && failures.bar(Resource::Revision)
+        self.stored_spec().is_none() && failures.bar(Resource::Revision)
     }
 }

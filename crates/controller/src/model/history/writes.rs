@@ -22,9 +22,8 @@ impl<C: Content> History<'_, C> {
     /// Keeps the stable revision stored and marked.
     pub fn keep_stable(&self, status: &RolloutStatus, clock: &Clock) -> Vec<Step> {
         let Some(stable) = status.stable_revision.as_deref() else { return Vec::new() };
-        // The target is stored anyway.
-        if let Some(deleted) = self.deleted.filter(|d| d.hash == stable && !self.is_target(stable))
-        {
+        // The spec is stored anyway.
+        if let Some(deleted) = self.deleted.filter(|d| d.hash == stable && !self.is_spec(stable)) {
             let message = format!("stored the stable revision {stable} again, as it was deleted");
             let event = Event::warning(Reason::RestoredRevision, message);
             return vec![Step::from(self.create(deleted)).reporting(event)];
@@ -51,7 +50,7 @@ impl<C: Content> History<'_, C> {
         }
     }
 
-    /// Stores the target as the newest revision, and keeps at most `limit` that are not in use.
+    /// Stores the spec as the newest revision, and keeps at most `limit` that are not in use.
     pub fn upkeep(
         &self,
         failures: &Failures,
@@ -60,7 +59,7 @@ impl<C: Content> History<'_, C> {
     ) -> Vec<Step> {
         let order =
             if self.is_barred(failures) { WriteOrder::Main } else { WriteOrder::Prerequisite };
-        let creation = self.create_target().map(|step| Step { order, ..step });
+        let creation = self.create_spec().map(|step| Step { order, ..step });
         let owner = [self.workload.as_controller()];
         let stored = self.stored.iter().filter(|stored| !stored.meta.is_terminating());
         let (owned, orphans): (Vec<&&Cached<_>>, Vec<_>) = stored
@@ -70,19 +69,19 @@ impl<C: Content> History<'_, C> {
             let adoptions = orphans.iter().map(|orphan| adopt(&orphan.meta));
             return adoptions.chain(creation).collect();
         }
-        let hash = &self.target.hash;
+        let hash = &self.spec.hash;
         let unused =
             owned.iter().rev().filter(|stored| stored.hash != *hash && !in_use(&stored.hash));
         let pruned = unused
             .skip(limit.get() as usize)
             .map(|old| Write::delete(Resource::Revision, &old.meta));
-        pruned.chain(self.update_target()).map(Step::from).chain(creation).collect()
+        pruned.chain(self.update_spec()).map(Step::from).chain(creation).collect()
     }
 
     /// A revision that is returned to gets the next number, and a cause may be given after the edit.
-    fn update_target(&self) -> Option<Write> {
-        let Revision { number, change_cause, .. } = &self.target;
-        let stored = self.stored_target()?;
+    fn update_spec(&self) -> Option<Write> {
+        let Revision { number, change_cause, .. } = &self.spec;
+        let stored = self.stored_spec()?;
         let cause = change_cause.as_ref().filter(|_| *change_cause != stored.change_cause);
         (stored.number != *number || cause.is_some()).then(|| {
             let mut patch = json!({ "revision": number });
@@ -93,11 +92,11 @@ impl<C: Content> History<'_, C> {
         })
     }
 
-    fn create_target(&self) -> Option<Step> {
-        let Revision { hash, number, .. } = &self.target;
-        self.stored_target().is_none().then(|| {
+    fn create_spec(&self) -> Option<Step> {
+        let Revision { hash, number, .. } = &self.spec;
+        self.stored_spec().is_none().then(|| {
             let message = format!("revision {number} has the hash {hash}");
-            Step::from(self.create(&self.target))
+            Step::from(self.create(&self.spec))
                 .reporting(Event::normal(Reason::CreatingRevision, message))
         })
     }

@@ -34,7 +34,7 @@ use crate::model::{
     step::{Step, Verb, Write, annotating},
 };
 
-const ANNOTATION: &str = "tidegate.dev/in-place-update";
+pub const ANNOTATION: &str = "tidegate.dev/in-place-update";
 
 /// A pod of any kind of workload.
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@
 //! [`drain`] is to evict.
 
 mod drain;
+mod guard;
 mod room;
 mod stable;
 mod volumes;
@@ -29,6 +30,7 @@ pub use self::{
 };
 use crate::model::{
     capacity::Capacity,
+    guard::{Guard, Guarded},
     history::{Content, History},
     object::Meta,
     options::Options,
@@ -64,6 +66,9 @@ pub struct Planning<'a, C> {
     pub needs_only_a_patch: &'a dyn Fn(&str) -> bool,
     /// Of the unit at this position. It is asked only during a drain.
     pub particulars: &'a dyn Fn(usize) -> Particulars,
+    pub guard: &'a Guard<'a>,
+    /// A revision's [`templates_in_use`](crate::model::guard::templates_in_use).
+    pub pod_templates: fn(&C) -> Vec<serde_json::Value>,
 }
 
 pub struct Planned {
@@ -72,6 +77,7 @@ pub struct Planned {
     /// The units that were made from the target before a restore showed that it is not stable.
     pub made_too_early: BTreeSet<usize>,
     pub evictions: Evictions,
+    pub guarded: Guarded,
     room: Room,
     awaits_stable: bool,
     unreadable: Option<Trouble>,
@@ -88,6 +94,8 @@ impl<C: Content> Planning<'_, C> {
         let unreadable =
             self.pods.iter().find_map(|pod| pod.state.trouble_of(Reason::UnreadableStatus));
         let goal = &Goal { paused: goal.paused || awaits_stable || unreadable.is_some(), ..*goal };
+        let guarded = self.judge(goal, stable.memory.stable, units);
+        let goal = &guard::goal(guarded.course, goal, units);
         let needs_only_a_patch = |id| (self.needs_only_a_patch)(self.history.hash(id));
         let fitted = |units: &[Unit]| {
             without_needless_surge(goal, stable.memory.stable, units, needs_only_a_patch)
@@ -101,9 +109,10 @@ impl<C: Content> Planning<'_, C> {
         };
 
         let room = Room::judge(self, goal, &stable.memory, units);
-        let mut evictions = Evictions::observe(self, goal, units, &room);
+        let mut evictions = Evictions::observe(self, goal, units, &room, &guarded);
         let step = planner::drain::step(
             goal,
+            self.promotion(guarded.course),
             &stable.memory,
             room::give_back(self),
             units,
@@ -122,6 +131,7 @@ impl<C: Content> Planning<'_, C> {
             memory,
             made_too_early,
             evictions,
+            guarded,
             room,
             awaits_stable,
             unreadable: unreadable.cloned(),

@@ -10,8 +10,8 @@ use std::{
 
 use tidegate_api::{Count, memory::RolloutMemory};
 use tidegate_planner::{
-    Action, Blocker, GiveBack, Goal, Health, Lifecycle, Memory, Plan, Remedy, Unit, Verdict, Wait,
-    plan_with,
+    Action, Blocker, GiveBack, Goal, Health, Lifecycle, Memory, Plan, Promotion, Remedy, Unit,
+    Verdict, Wait, plan_with,
 };
 
 use super::{Planning, volumes};
@@ -60,7 +60,8 @@ impl Room {
         });
         room.blocked.extend(mismatched.map(|pod| (pod.unit, Remedy::AddRoom)));
         if !waits.is_empty() {
-            let (after_the_wait, _) = plan_with(goal, memory, give_back(planning), units);
+            let (after_the_wait, _) =
+                plan_with(goal, Promotion::Allowed, memory, give_back(planning), units);
             for wait in waits.iter().filter(|wait| is_overdue(&units[wait.pod.unit])) {
                 let holders = BTreeSet::from_iter(wait.holders.iter().map(|pod| pod.unit));
                 let remedy = remedy_if_held(&holders, &after_the_wait, units);

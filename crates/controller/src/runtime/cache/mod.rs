@@ -92,7 +92,7 @@ impl<T: Record> Cache<T> {
 
     /// What the watch last showed, which may lack recent writes.
     pub fn peek(&self, key: &Key) -> View<T> {
-        self.index.borrow().objects(key).cloned().collect()
+        self.index.borrow().objects(&self.scope.home(key)).cloned().collect()
     }
 
     /// A record that is unchanged is shared, so that listing anew does not double the memory.

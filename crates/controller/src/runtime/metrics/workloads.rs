@@ -17,6 +17,7 @@ use tidegate_api::{
     kinds,
     kinds::KindInfo,
     reason::Reason,
+    rollout_policy::Release,
     status::{RolloutStatus, Verdict},
 };
 
@@ -40,6 +41,7 @@ struct Reading {
     parent: Option<(&'static KindInfo, String)>,
     /// `None` while the workload is left alone.
     capacity: Option<Capacity>,
+    release: Option<Box<Release>>,
     rollout_start: Option<Timestamp>,
     last_rollout_seconds: Option<f64>,
     group_restarts: u64,
@@ -70,6 +72,7 @@ impl Series {
         &self,
         workload: &WorkloadMeta,
         rollout: &RolloutStatus,
+        release: Option<Release>,
         capacity: Option<Capacity>,
         events: &[Event],
     ) {
@@ -83,6 +86,7 @@ impl Series {
         reading.group_restarts +=
             events.iter().filter(|event| event.reason == Reason::RecreateGroup).count() as u64;
         (reading.reason, reading.parent) = (rollout.reason.clone(), workload.parent.clone());
+        reading.release = release.map(Box::new);
         (reading.verdict, reading.capacity) = (rollout.verdict, capacity);
     }
 }
@@ -118,6 +122,11 @@ struct Families {
     floor: GaugeVec,
     surge: GaugeVec,
     evictions: GaugeVec,
+    release: GaugeVec,
+    release_step: GaugeVec,
+    release_soaked: GaugeVec,
+    release_failures: GaugeVec,
+    release_check: GaugeVec,
     rollout_start: GaugeVec,
     last_rollout: GaugeVec,
     group_restarts: IntCounterVec,
@@ -155,6 +164,22 @@ impl Families {
                 "The serving units that are to be evicted.",
                 &["state"],
             )?,
+            release: by(
+                "release_phase",
+                "1 for the phase of a guarded release.",
+                &["phase", "policy"],
+            )?,
+            release_step: gauge("release_step", "The step that it has reached, from 1.")?,
+            release_soaked: gauge("release_soaked_seconds", "How long that step has soaked.")?,
+            release_failures: gauge(
+                "release_failed_readings",
+                "The failed readings since its last full soak.",
+            )?,
+            release_check: by(
+                "release_check_value",
+                "The last value of each of its checks.",
+                &["check"],
+            )?,
             rollout_start: gauge(
                 "rollout_start_timestamp_seconds",
                 "When the rollout under way began.",
@@ -170,7 +195,7 @@ impl Families {
         })
     }
 
-    fn all(&self) -> [&dyn Collector; 14] {
+    fn all(&self) -> [&dyn Collector; 19] {
         [
             &self.verdict,
             &self.reason,
@@ -183,6 +208,11 @@ impl Families {
             &self.floor,
             &self.surge,
             &self.evictions,
+            &self.release,
+            &self.release_step,
+            &self.release_soaked,
+            &self.release_failures,
+            &self.release_check,
             &self.rollout_start,
             &self.last_rollout,
             &self.group_restarts,
@@ -210,6 +240,19 @@ impl Families {
         set(&self.last_rollout, &[], reading.last_rollout_seconds);
         if kind == &kinds::LEADER_WORKER_SET {
             self.group_restarts.with_label_values(&workload).inc_by(reading.group_restarts);
+        }
+        if let Some(release) = &reading.release {
+            set(&self.release, &[&format!("{:?}", release.phase), &release.policy], Some(1.0));
+            set(&self.release_step, &[], Some(release.step.get().into()));
+            set(&self.release_soaked, &[], Some(release.soaked.seconds().into()));
+            set(&self.release_failures, &[], Some(release.failures.get().into()));
+            for check in &release.checks {
+                set(
+                    &self.release_check,
+                    &[&check.name],
+                    check.value.as_ref().and_then(|it| it.parse().ok()),
+                );
+            }
         }
         let Some(capacity) = &reading.capacity else { return };
         set(&self.desired, &[], Some(capacity.desired.into()));

@@ -8,10 +8,13 @@
 //! | 4. With no faults, a preview shows the same waves, lowest point and peak | [`preview`] |
 //! | 5. A parent's children are admitted, and no pod stays drained unexplained | [`play`] |
 //!
+//! Guarded releases have stories and promises of their own, in [`guard`].
+//!
 //! `cargo test` plays a sample, and `make simulate` all of them. `SEED=n` plays one story again.
 
 mod budgets;
 mod claims;
+mod guard;
 mod play;
 mod preview;
 mod random;
@@ -60,17 +63,23 @@ fn sample<T>(all: impl Iterator<Item = T>) -> Vec<T> {
     all.step_by(if env::var_os("SIMULATE_ALL").is_some() { 1 } else { SAMPLE }).collect()
 }
 
-fn check(title: &str, stories: Vec<Story>) {
-    let (next, started) = (AtomicUsize::new(0), Instant::now());
+/// Tries them on every core.
+fn first_that_fail<T: Sync>(all: &[T], fails: impl Fn(&T) -> bool + Sync) -> Vec<&T> {
+    let next = AtomicUsize::new(0);
     let worker = || {
-        let queue = std::iter::from_fn(|| stories.get(next.fetch_add(1, Ordering::Relaxed)));
-        Vec::from_iter(queue.filter(|story| fault(story).is_some()).take(MOST_FAULTS_SHOWN))
+        let queue = std::iter::from_fn(|| all.get(next.fetch_add(1, Ordering::Relaxed)));
+        Vec::from_iter(queue.filter(|story| fails(story)).take(MOST_FAULTS_SHOWN))
     };
-    let failed: Vec<_> = thread::scope(|scope| {
+    thread::scope(|scope| {
         let threads = thread::available_parallelism().unwrap().get();
         let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(worker)));
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
+    })
+}
+
+fn check(title: &str, stories: Vec<Story>) {
+    let started = Instant::now();
+    let failed = first_that_fail(&stories, |story| fault(story).is_some());
     let reports = Vec::from_iter(failed.into_iter().map(|story| {
         let short = shorten(story.clone());
         format!("{}\n{}", short.title(), fault(&short).unwrap())

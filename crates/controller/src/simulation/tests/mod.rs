@@ -3,6 +3,7 @@
 mod claims;
 mod drains;
 mod groups;
+mod guard;
 mod hash_groups;
 mod history;
 mod in_place;

@@ -19,7 +19,14 @@ pub type Planner = fn(&Drained) -> Step;
 
 /// The shipped planner.
 pub fn plan(Drained { world, drain, .. }: &Drained) -> Step {
-    drain::step(&world.goal, &world.stored.memory, world.stored.give_back, &world.units, drain)
+    drain::step(
+        &world.goal,
+        world.stored.promotion,
+        &world.stored.memory,
+        world.stored.give_back,
+        &world.units,
+        drain,
+    )
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -124,7 +131,8 @@ impl Model for Drained {
     fn judge(&mut self, planner: Planner) -> (Writes, Vec<Breach>) {
         let step = planner(self);
         let broken = breaches(self, &step);
-        self.world.stored = Stored { memory: step.plan.memory, give_back: step.give_back };
+        self.world.stored =
+            Stored { memory: step.plan.memory, give_back: step.give_back, ..self.world.stored };
         self.drain.vacancies.clone_from(&step.drain.vacancies);
         let mut grants = Vec::new();
         for (at, (state, next)) in self.drain.states.iter_mut().zip(&step.drain.states).enumerate()

@@ -17,7 +17,7 @@ use tidegate_planner::{
 };
 
 use super::{Planning, UnitPod, room::Room};
-use crate::model::{history::Content, step::Step};
+use crate::model::{guard::Guarded, history::Content, step::Step};
 
 /// What a drain needs to know of a unit, and only its kind can tell.
 pub struct Particulars {
@@ -97,6 +97,7 @@ impl Evictions {
         goal: &Goal,
         units: &mut [Unit],
         room: &Room,
+        guarded: &Guarded,
     ) -> Self {
         if !planning.is_draining() {
             return Self::default();
@@ -104,6 +105,8 @@ impl Evictions {
         let (history, clock) = (planning.history, planning.timing.clock);
         let memory =
             planning.memory.drain.clone().unwrap_or_else(|| DrainMemory::new(clock.time()));
+        let rejected = guarded.release.as_ref().filter(|release| release.is_rejected());
+        let rejected = rejected.and_then(|release| history.id(&release.revision));
         let (mut drain, mut ids) = (Drain::default(), Vec::new());
         for (at, unit) in units.iter().enumerate() {
             let Particulars { id, has_claims, trouble } = (planning.particulars)(at);
@@ -114,8 +117,8 @@ impl Evictions {
                     && clock.has_passed(planning.timing.wait_for_room(), memory.start_time.0);
             state.cover = match history.content(history.hash(unit.revision)) {
                 _ if has_claims => Cover::HasClaims,
-                None => Cover::Impossible,
-                Some(_) => Cover::Possible,
+                Some(_) if Some(unit.revision) != rejected => Cover::Possible,
+                _ => Cover::Impossible,
             };
             drain.states.push(state);
             ids.push(id);
@@ -147,6 +150,7 @@ impl Evictions {
         let parent = parent.map(|(kind, name)| format!("{kind} {name}"));
         let mut evictions = Self { ids, drain, parent, ..Self::default() };
         evictions.find_vacancies(planning, goal, units, &memory);
+        evictions.drain.vacancies.retain(|vacancy| Some(vacancy.revision) != rejected);
         Self { memory: Some(memory), ..evictions }
     }
 
