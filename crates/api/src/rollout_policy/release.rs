@@ -37,7 +37,7 @@ pub struct Release {
     pub soaked: Period,
     /// How long it has been short of its size, with no progress.
     pub waited: Period,
-    /// The most that its finished pulls and serving replicas have come to.
+    /// A count of finished pulls and serving replicas. Each new high starts `waited` anew.
     pub most_progress: Count,
     /// The failed readings since the last full soak.
     pub failures: Count,

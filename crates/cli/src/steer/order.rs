@@ -67,6 +67,12 @@ pub async fn give(
     let Some(policy) = policies.iter().find(|policy| policy.selects(&workload)) else {
         return unguarded("is selected by no RolloutPolicy any more: add one first");
     };
+    let awaits_a_rollback =
+        release.is_rejected() && !release.rejects_the_spec(&rollout_of(&workload));
+    ensure!(
+        !awaits_a_rollback || command == Command::Retry,
+        "the new template of {target} waits for a rollback: try again later, or start it with retry"
+    );
     if command == Command::Approve {
         let step = policy.spec.steps.get(release.step.get().saturating_sub(1) as usize);
         ensure!(!release.is_rejected(), "the release of {target} has failed: use retry or promote");

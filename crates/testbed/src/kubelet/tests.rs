@@ -22,7 +22,8 @@ impl Bench {
 
     fn new(spec: Value) -> Self {
         let pod = json!({ "metadata": {}, "spec": spec });
-        let simulated = SimulatedPod::new(&typed(&pod), Ipv4Addr::new(10, 128, 0, 1));
+        let simulated =
+            SimulatedPod::new(&typed(&pod), Ipv4Addr::new(10, 128, 0, 1), &Default::default());
         Self { pod, simulated, clock: Clock { now: Timestamp::UNIX_EPOCH, pace: Pace::Brisk } }
     }
 

@@ -84,6 +84,7 @@ async fn release<'a>(
     let manifest = Manifest::example("blue-green")?
         .set("/metadata/name", name)
         .set("/spec/replicas", 2)
+        .set("/spec/minReadySeconds", 0)
         .set("/spec/selector/matchLabels", labels.clone())
         .set("/spec/template/metadata/labels", labels);
     let fields =

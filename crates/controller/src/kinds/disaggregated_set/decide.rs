@@ -30,7 +30,7 @@ use crate::{
 pub fn decide(pass: &Pass, objects: &Objects) -> Decision<DisaggregatedSetStatus> {
     let children = child::own(pass.workload, &objects.children);
     let asked_for = Revisions::gather(pass, &objects.revisions, &children);
-    let Some(spec) = &guard::rolled_back(pass, &asked_for) else {
+    let Some(spec) = &guard::rolled_back(pass, &asked_for, &children) else {
         return aim_at(&asked_for, &asked_for, pass, objects, &children);
     };
     let pass = &Pass { spec, ..*pass };

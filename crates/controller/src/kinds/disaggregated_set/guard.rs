@@ -10,11 +10,15 @@ use tidegate_planner::{
     roles::{self, Goal, Share},
 };
 
-use super::{Pass, revision::Revisions, slices::Slot};
+use super::{Pass, child::Children, revision::Revisions, slices::Slot};
 use crate::model::guard::{Course, Guarded, Images, Member, Subject, templates_in_use};
 
 /// The spec with the stable revision's roles, at the sizes and budgets that they have now.
-pub fn rolled_back(pass: &Pass, revisions: &Revisions) -> Option<DisaggregatedSetSpec> {
+pub fn rolled_back(
+    pass: &Pass,
+    revisions: &Revisions,
+    children: &Children,
+) -> Option<DisaggregatedSetSpec> {
     let stable = revisions.stable_hash().filter(|_| pass.guard.rolls_back())?;
     let mut spec = pass.spec.clone();
     spec.roles = revisions.roles(stable).into();
@@ -22,6 +26,13 @@ pub fn rolled_back(pass: &Pass, revisions: &Revisions) -> Option<DisaggregatedSe
         if let Some(now) = pass.spec.roles.iter().find(|now| now.name == role.name) {
             (role.scaling, role.spec.replicas) = (now.scaling, now.spec.replicas);
             role.spec.rollout_strategy = now.spec.rollout_strategy;
+        } else {
+            // The revision has the size that it was first stored with, and its children the last.
+            let own = children
+                .iter()
+                .filter(|(name, _)| (name.revision, name.role) == (stable, &role.name));
+            let last = own.filter_map(|(_, child)| child.initial_replicas()).max();
+            (role.scaling, role.spec.replicas) = (None, last.unwrap_or(role.spec.replicas));
         }
     }
     Some(spec).filter(|spec| !spec.roles.is_empty())

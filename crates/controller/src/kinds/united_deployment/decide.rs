@@ -48,8 +48,7 @@ fn try_decide(
     let desired = desired::children(pass.spec, pass.extensions)?;
     let (history, patches) =
         patch_history::histories(pass, &objects.revisions, RevisionData::of(chosen));
-    let stable =
-        Stable::render(pass, &desired, &history, patch_history::stable_template(&patches))?;
+    let stable = Stable::render(pass, &desired, &history, patch_history::stable(&patches))?;
     let mut states = subset::gather(pass, &desired, objects, &history, |_| Default::default());
     let (guarded, shares) = guard::judge(pass, &states, &history, &stable);
     if !shares.is_empty() {
@@ -83,7 +82,7 @@ fn try_decide(
         let mut names =
             children.map(|child| &child.stamp.revision).chain([&status.current_revision]);
         names.any(|name| revision_hash(name) == hash)
-            || patch_history::stable_template(&patches) == Some(hash)
+            || patch_history::stable(&patches).is_some_and(|stable| stable.template_hash == hash)
     };
     steps.extend(history.upkeep(pass.failures, pass.spec.revision_history_limit, in_use));
     steps.extend(patch_history::upkeep(pass, &plan, &patches, guarded.course.promotion()));

@@ -3,11 +3,13 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
 use tidegate_api::{
-    FieldError,
+    FieldError, decode,
     json::entry,
+    leader_worker_set::keys::TOPOLOGY,
     reason::Reason,
-    united_deployment::{self as api, ChildKind},
+    united_deployment::{self as api, ChildKind, PatchRevision},
 };
 use tidegate_planner::{
     Amount, Identity, MinReady,
@@ -36,9 +38,8 @@ use crate::{
 /// The stable template, for a workload that the guard applies to.
 pub struct Stable<'a> {
     hash: Option<&'a str>,
-    /// By subset, its child on that template, if the release changes its pods. `None` if the
-    /// template was deleted.
-    children: Option<BTreeMap<&'a str, api::Child>>,
+    /// Each subset whose pods the release changes, as it was. `None` if the template was deleted.
+    children: Option<BTreeMap<&'a str, (api::Subset, api::Child)>>,
 }
 
 /// What the guard allows a subset.
@@ -55,43 +56,43 @@ pub enum Share {
 }
 
 impl<'a> Stable<'a> {
-    /// Each child has the present settings, and the stable template's pods.
+    /// Each child has the present settings, and the pods of the `marked` template and patches.
     pub fn render(
         pass: &Pass<UnitedDeployments>,
         desired: &'a Children,
         history: &'a History<RevisionData>,
-        hash: Option<&'a str>,
+        marked: Option<&'a PatchRevision>,
     ) -> Result<Self, FieldError> {
-        let hash =
-            hash.map(|hash| if history.is_target(hash) { &history.target().hash } else { hash });
+        let hash = marked.map(|marked| match history.is_target(&marked.template_hash) {
+            true => history.target().hash.as_str(),
+            false => marked.template_hash.as_str(),
+        });
         let is_released = |hash: &&str| pass.guard.applies() && !history.is_target(hash);
-        let Some(data) = hash.filter(is_released).and_then(|hash| history.content(hash)) else {
+        let data = hash.filter(is_released).and_then(|hash| history.content(hash));
+        let Some((data, marked)) = data.zip(marked) else {
             return Ok(Self { hash, children: None });
         };
+
         let mut spec = pass.spec.clone();
-        spec.template = tidegate_api::decode(
-            "spec.template",
-            &serde_json::json!({ data.kind.field(): data.template }),
-        )?;
+        spec.template = decode("spec.template", &json!({ data.kind.field(): data.template }))?;
         let mut children = BTreeMap::new();
         for DesiredChild { subset, child: new, .. } in &desired.all {
-            let (mut old, kind) = (spec.child(subset)?, new.kind);
-            if old.kind == kind {
-                let pods = std::mem::replace(&mut old, new.clone()).spec;
-                kind.pod_fields()
-                    .iter()
-                    .for_each(|field| *entry(&mut old.spec, &[field]) = pods[field].clone());
-                copy_nested_settings(new, &mut old.spec);
+            let mut as_it_was = subset.clone();
+            if let Some(patch) = marked.patches.get(&subset.name) {
+                as_it_was.patch = Some(patch.clone()).filter(|patch| *patch != Default::default());
             }
-            if old.kind != kind || kind.pod_meaning(&old.spec) != kind.pod_meaning(&new.spec) {
-                children.insert(subset.name.as_str(), old);
+            let old = with_settings_of(new, spec.child(&as_it_was)?, marked);
+            if old.kind != new.kind
+                || old.kind.pod_meaning(&old.spec) != new.kind.pod_meaning(&new.spec)
+            {
+                children.insert(subset.name.as_str(), (as_it_was, old));
             }
         }
         Ok(Self { hash, children: Some(children) })
     }
 
     fn child(&self, subset: &str) -> Option<&api::Child> {
-        self.children.as_ref()?.get(subset)
+        Some(&self.children.as_ref()?.get(subset)?.1)
     }
 
     /// What a subset that is held back is to be.
@@ -100,9 +101,30 @@ impl<'a> Stable<'a> {
         pass: &Pass<UnitedDeployments>,
         subset: &'a api::Subset,
     ) -> Option<Wanted<'a>> {
-        let stamp = Stamp::new(revision_name(pass.workload.name(), self.hash?), subset);
-        Some(Wanted { subset, child: self.child(&subset.name)?, stamp })
+        let (as_it_was, child) = self.children.as_ref()?.get(subset.name.as_str())?;
+        let stamp = Stamp::new(revision_name(pass.workload.name(), self.hash?), as_it_was);
+        Some(Wanted { subset, child, stamp })
     }
+}
+
+/// `new`, but with all that the pods of `old` are made from.
+fn with_settings_of(new: &api::Child, old: api::Child, marked: &PatchRevision) -> api::Child {
+    if old.kind != new.kind {
+        return old;
+    }
+    let mut child = new.clone();
+    for field in new.kind.pod_fields() {
+        *entry(&mut child.spec, &[field]) = old.spec[field].clone();
+    }
+    copy_nested_settings(new, &mut child.spec);
+    if new.kind == ChildKind::LeaderWorkerSet {
+        child.annotations.retain(|key, _| !TOPOLOGY.contains(&key.as_str()));
+        child.annotations.extend(marked.topology.clone());
+    }
+    child
+        .annotations
+        .extend(old.annotations.into_iter().filter(|(key, _)| key == api::keys::PATCH));
+    child
 }
 
 /// A subset whose pods the release changes.
@@ -112,7 +134,7 @@ struct Reached<'a> {
     size: u32,
     /// What the user's partition leaves of it.
     most: u32,
-    /// How much of a share it has taken up, if its child has the release.
+    /// How many of its replicas are on the release, surge aside. `None` if its child does not have it.
     given: Option<u32>,
 }
 
@@ -132,9 +154,12 @@ pub fn judge(
             && (stable.children.is_none() || stable.child(state.subset_name).is_some())
     };
     let reached = Vec::from_iter(
-        states.iter().filter(is_reached).filter_map(|state| Reached::of(pass, state, released)),
+        states
+            .iter()
+            .filter(is_reached)
+            .filter_map(|state| Reached::of(pass, state, revision, released)),
     );
-    let guarded = pass.guard.judge(|| subject(pass, &reached, revision, stable));
+    let guarded = pass.guard.judge(|| subject(pass, states, &reached, revision, stable));
 
     let frozen = |subset: &Reached| match subset.given {
         None if stable.children.is_some() => Share::HeldBack,
@@ -158,6 +183,7 @@ impl<'a> Reached<'a> {
     fn of(
         pass: &Pass<UnitedDeployments>,
         state: &'a SubsetState<'a>,
+        revision: &str,
         released: &str,
     ) -> Option<Self> {
         let (name, new) = (state.subset_name, state.wanted.as_ref()?.child);
@@ -165,10 +191,12 @@ impl<'a> Reached<'a> {
             pass.status.subset(name).map_or(state.replicas(), |status| status.replicas.get());
         let most = size.saturating_sub(super::desired::partition(pass.spec, name));
         let mut subset = Self { state, new, size, most, given: None };
-        let child = state.child.filter(|child| revision_hash(&child.stamp.revision) == released);
+        let has_the_spec = state.change == Change::None && released == revision;
+        let child =
+            state.child.filter(|it| has_the_spec || revision_hash(&it.stamp.revision) == released);
         subset.given = child.map(|child| {
             let partition = controls::partition(state.kind, &child.spec);
-            let new = |unit: &Replica| unit.revision() == released;
+            let new = |unit: &Replica| revision_of(state, unit, revision) == released;
             let below =
                 state.count(|unit| new(unit) && unit.index.is_some_and(|it| it < partition));
             // Any more than these are surge.
@@ -182,6 +210,11 @@ impl<'a> Reached<'a> {
     fn goes_whole(&self) -> bool {
         !controls::has_a_partition(self.new) || self.state.replicas() == 0
     }
+}
+
+/// A child keeps its label if a release leaves its pods as they are, and then counts as updated.
+fn revision_of<'a>(state: &SubsetState, unit: &Replica<'a>, spec: &'a str) -> &'a str {
+    if state.is_updated(unit) { spec } else { unit.revision() }
 }
 
 /// Each subset keeps what it has been given, and the rest of the step goes to the first that can take it.
@@ -200,13 +233,20 @@ fn deal<'a>(reached: &'a [Reached], step: Amount) -> impl Iterator<Item = Option
 
 fn subject<'a>(
     pass: &'a Pass<UnitedDeployments>,
+    states: &'a [SubsetState],
     reached: &'a [Reached],
     revision: &'a str,
     stable: &'a Stable,
 ) -> Subject<'a> {
-    let units = || reached.iter().flat_map(|subset| &subset.state.units);
-    let member = |unit: &'a Replica| Member {
-        revision: unit.revision(),
+    let retiring = || states.iter().filter(|state| state.wanted.is_none());
+    let units = || {
+        let states = reached.iter().map(|subset| subset.state).chain(retiring());
+        states.flat_map(|state| {
+            state.units.iter().map(move |unit| (revision_of(state, unit, revision), unit))
+        })
+    };
+    let member = |(revision, unit): (&'a str, &'a Replica)| Member {
+        revision,
         serving_since: unit.serving_since(),
         counts: unit.is_serving(),
         pods: unit.pods.iter().map(|pod| (&pod.meta, &pod.state)).collect(),
@@ -231,7 +271,7 @@ fn subject<'a>(
             let templates = |child: &api::Child| templates_in_use(child.kind, &child.spec);
             let old = stable.child(subset.state.subset_name).map(templates).unwrap_or_default();
             // Which of them go first is up to the child.
-            let outdated = subset.state.units.iter().filter(|unit| unit.revision() != revision);
+            let outdated = subset.state.units.iter().filter(|unit| !subset.state.is_updated(unit));
             Images::between(
                 &old,
                 &templates(subset.new),
@@ -240,7 +280,7 @@ fn subject<'a>(
         });
         images.collect()
     };
-    let has_work = pass.guard.stored.is_some() || units().any(|unit| unit.revision() != revision);
+    let has_work = pass.guard.stored.is_some() || units().any(|(own, _)| own != revision);
     Subject {
         revision,
         stable: stable.hash,
@@ -249,7 +289,7 @@ fn subject<'a>(
         rolls: has_work && !reached.iter().any(|subset| controls::is_on_delete(subset.new)),
         is_paused: reached.iter().any(|subset| controls::is_paused(subset.new)),
         is_held_up: reached.iter().any(is_held_up)
-            || units().any(|unit| unit.revision() == revision && unit.no_room_since().is_some()),
+            || units().any(|(own, unit)| own == revision && unit.no_room_since().is_some()),
         members: units().map(member).chain(going).collect(),
         size: Box::new(|step| deal(reached, step).flatten().fold(0, u32::saturating_add)),
         images: Box::new(images),

@@ -127,9 +127,9 @@ pub fn upkeep(
         .collect()
 }
 
-/// The hash of the template that went with the stable patches.
-pub fn stable_template<'a>(history: &'a History<Patches>) -> Option<&'a str> {
-    Some(&history.content(history.hash(history.mark()?))?.data.template_hash)
+/// The stable patches, with the hash of the template that went with them.
+pub fn stable<'a>(history: &'a History<Patches>) -> Option<&'a PatchRevision> {
+    Some(&history.content(history.hash(history.mark()?))?.data)
 }
 
 /// Whether no replica is outdated, and each subset that has replicas has one that has served for
@@ -145,5 +145,6 @@ fn is_rolled_out(pass: &Pass<UnitedDeployments>, plan: &Plan, is_first: bool) ->
     let mut in_use = plan.subsets.iter().filter(|planned| planned.size > 0).peekable();
     states.all(|state| state.units.iter().all(|unit| state.is_updated(unit)))
         && in_use.peek().is_some()
-        && in_use.all(is_proven)
+        // A guard must know what the subsets run, also while one of them has no room.
+        && if pass.guard.applies() { in_use.any(is_proven) } else { in_use.all(is_proven) }
 }

@@ -16,6 +16,7 @@ use super::{
     UnitedDeployments,
     applied::{Applied, copy_nested_settings},
     child::Child,
+    guard::Share,
     plan::SubsetPlan,
     resource,
     subset::Wanted,
@@ -133,6 +134,9 @@ fn render(planned: &SubsetPlan, wanted: &Wanted, pods_of: Option<&Child>) -> api
     match planned.turn {
         Turn::Go(allowance) => controls::limit(&mut child, allowance, planned.size),
         Turn::Wait => {}
+        // The guard's partition holds it already, and also keeps a scale-up off the release.
+        Turn::Pause
+            if child.kind == ChildKind::StatefulSet && matches!(state.share, Share::Frozen(_)) => {}
         Turn::Pause => {
             let outdated = state.units.iter().filter(|unit| !state.has_rolled(unit));
             controls::pause(&mut child, outdated.filter_map(|unit| unit.index).max());

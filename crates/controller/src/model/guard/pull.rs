@@ -62,10 +62,11 @@ impl Images {
 /// How far a step's pulls have got.
 #[derive(Default)]
 pub struct Pulls {
-    /// The names of the pods that are under way. The step may begin once there are none.
+    /// The names of the pods that are under way.
     pub wanted: BTreeSet<String>,
     pub creates: Vec<Step>,
     pub done: usize,
+    /// The step may begin once there are none.
     pub left: usize,
     /// An image that fails to be pulled.
     pub trouble: Option<Trouble>,
@@ -110,13 +111,16 @@ impl Pulls {
     }
 
     fn add(&mut self, guard: &Guard, release: &mut Release, hash: &str, images: &Images) {
-        let anywhere = images.nodes.is_empty().then_some(None);
-        let nodes = images.nodes.iter().cloned().map(Some).chain(anywhere);
-        let mut jobs = Vec::from_iter(nodes.map(|node| Job::new(guard, release, hash, node)));
+        let is_overdue = |job: &Job| matches!(job.state, State::Overdue(_));
+        let job = |node| Job::new(guard, release, hash, node);
+        let mut jobs = Vec::from_iter(images.nodes.iter().cloned().map(Some).map(job));
+        // If none of those nodes takes a pod, any other can show that the images exist.
+        if jobs.iter().take(MOST_AT_ONCE).all(is_overdue) {
+            jobs.insert(0, job(None));
+        }
         let pulled = jobs.iter().filter(|job| matches!(job.state, State::Pulled));
         release.pulled.extend(pulled.map(|job| job.id.clone()));
         let is_proven = release.pulled.iter().any(|id| id.starts_with(hash));
-        let is_overdue = |job: &Job| matches!(job.state, State::Overdue(_));
         if is_proven {
             let needless = jobs.iter().filter(|job| is_overdue(job) || job.node.is_none());
             release.skipped.extend(needless.map(|job| job.id.clone()));
@@ -127,7 +131,7 @@ impl Pulls {
 
         // One pod finds out whether the images exist, unless it cannot run.
         let most = if is_proven || jobs.iter().any(is_overdue) { MOST_AT_ONCE } else { 1 };
-        jobs.sort_by_key(|job| matches!(job.state, State::Absent));
+        jobs.sort_by_key(|job| job.node.is_some() && matches!(job.state, State::Absent));
         jobs.truncate(most.min(MOST_AT_ONCE - self.wanted.len()));
         let is_blocked = jobs.iter().all(is_overdue);
         for Job { pod, node, state, .. } in jobs {
@@ -136,9 +140,20 @@ impl Pulls {
                 State::Overdue(why) if is_blocked => _ = self.obstacle.get_or_insert(why),
                 _ => {}
             }
-            if named(&guard.objects.pull_pods, &pod).is_none() {
-                let object = pull_pod::render(guard.workload, &pod, &images.spec, node.as_deref());
-                self.creates.push(Write::create(Resource::PullPod, object).into());
+            match named(&guard.objects.pull_pods, &pod) {
+                // Its kubelet turned it away. It is deleted, and then made anew.
+                Some(old)
+                    if old.state.phase == Phase::Finished
+                        && guard.clock.has_passed(PATIENCE, old.meta.created) =>
+                {
+                    continue;
+                }
+                Some(_) => {}
+                None => {
+                    let object =
+                        pull_pod::render(guard.workload, &pod, &images.spec, node.as_deref());
+                    self.creates.push(Write::create(Resource::PullPod, object).into());
+                }
             }
             self.wanted.insert(pod);
         }

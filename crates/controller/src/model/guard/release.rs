@@ -52,7 +52,7 @@ fn current(guard: &Guard, subject: &Subject, events: &mut Vec<Event>) -> Option<
         match command(guard, stored) {
             Some(Command::Retry) => false,
             _ if is_the_spec(stored) => subject.rolls || stored.is_rejected(),
-            command => is_rolling_back && command != Some(Command::Promote),
+            _ => is_rolling_back,
         }
     };
     if let Some(stored) = guard.stored().filter(goes_on) {

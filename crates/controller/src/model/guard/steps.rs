@@ -143,10 +143,10 @@ impl Open<'_> {
         let (serving, size) = (self.serving(), self.release.size.get());
         let is_excused = match self.release.phase {
             Phase::Pulling => pulls.obstacle.is_some(),
-            _ => self.subject.is_held_up,
+            _ => self.subject.is_held_up || self.subject.awaits_an_old_member(),
         } || self.outcome() == Outcome::BadQuery;
         let release = &mut *self.release;
-        // From 1, as a step's first reading may come at any time, and must only set the mark.
+        // With 1 added, a step's first reading counts as progress. It may come just after the start.
         let progress = Count::new(1 + serving as usize + release.pulled.len());
         if progress > release.most_progress || serving >= size {
             (release.most_progress, release.waited) =
@@ -182,7 +182,7 @@ impl Open<'_> {
         let needs_approval =
             step.is_some_and(|it| it.approval) && self.approved != Some(release.step);
         match release.phase {
-            Phase::Pulling if pulls.wanted.is_empty() && release.size > Count::ZERO => {
+            Phase::Pulling if pulls.left == 0 && release.size > Count::ZERO => {
                 self.release.phase = Phase::Starting;
             }
             Phase::Starting if if is_last { all_count } else { self.has_its_size() } => {

@@ -20,7 +20,7 @@ pub struct Subject<'a> {
     pub is_paused: bool,
     /// Whether its new replicas wait for room, a drain or a hold, which is no fault of the release.
     pub is_held_up: bool,
-    /// Those that exist, with those on their way out.
+    /// With those on their way out, and those that have no pod yet.
     pub members: Vec<Member<'a>>,
     /// How many replicas a step puts on the release.
     pub size: Box<dyn Fn(Amount) -> u32 + 'a>,
@@ -42,6 +42,12 @@ impl<'a> Subject<'a> {
     /// The members that run the spec's revision.
     pub fn new_members(&self) -> impl Iterator<Item = &Member<'a>> {
         self.members.iter().filter(|member| member.revision == self.revision)
+    }
+
+    /// Whether only an old replica is down, so that the floor may keep the step from its size.
+    pub fn awaits_an_old_member(&self) -> bool {
+        let mut down = self.members.iter().filter(|it| !it.serves() && !it.is_leaving()).peekable();
+        down.peek().is_some() && down.all(|member| member.revision != self.revision)
     }
 
     pub fn count_new(&self, test: impl Fn(&Member) -> bool) -> u32 {

@@ -74,8 +74,8 @@ impl Standing {
             ),
             _ if !subject.can_roll_back => (
                 Reason::StableRevisionLost,
-                "has failed, and the stable one was deleted",
-                "apply a template that works",
+                "has failed",
+                "the stable revision was deleted, so apply a template that works",
             ),
             // That is no verdict on the present spec.
             _ if revision != subject.revision => {
@@ -124,6 +124,9 @@ impl Standing {
                 );
                 waits(Verdict::Waiting, Reason::Pulling, message)
             }
+            (Phase::Starting, _) if open.subject.awaits_an_old_member() => Self::Rolls(format!(
+                "{place}, in which an old replica is down (`kubectl tidegate promote` skips the steps)"
+            )),
             (Phase::Pulling | Phase::Starting, _) => Self::Rolls(place),
             _ if !open.has_its_size() => Self::Rolls(place),
             (Phase::AwaitingApproval, _) => waits(
@@ -157,7 +160,8 @@ impl Standing {
 }
 
 impl Guarded {
-    /// Puts the release's verdict in the place of the rollout's. A drain's stays, as the 429 repeats it.
+    /// Puts the release's verdict in the place of the rollout's. That of a drain stays, as the
+    /// eviction webhook passes it on to the evictor.
     pub fn overrule(&self, status: &mut RolloutStatus) {
         if matches!(reason(status), Some(Reason::Draining | Reason::DrainBlocked)) {
             return;

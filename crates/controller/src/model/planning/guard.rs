@@ -43,18 +43,19 @@ impl<C: Content> Planning<'_, C> {
     }
 
     fn members(&self, units: &[Unit]) -> Vec<Member<'_>> {
-        let of_one_unit = self.pods.chunk_by(|a, b| a.unit == b.unit);
-        let members = of_one_unit.filter_map(|pods| {
-            let unit = units.get(pods.first()?.unit)?;
-            let ready_since = pods.iter().filter_map(|pod| pod.state.ready_since).max();
-            Some(Member {
-                revision: self.history.hash(unit.revision),
-                serving_since: ready_since.filter(|_| unit.is_serving()),
-                counts: unit.is_serving() && unit.health == Health::Available,
-                pods: pods.iter().map(|pod| (pod.meta, pod.state)).collect(),
-            })
-        });
-        members.collect()
+        let mut members = Vec::from_iter(units.iter().map(|unit| Member {
+            revision: self.history.hash(unit.revision),
+            serving_since: None,
+            counts: unit.is_serving() && unit.health == Health::Available,
+            pods: Vec::new(),
+        }));
+        for pod in self.pods {
+            let (member, serves) = (&mut members[pod.unit], units[pod.unit].is_serving());
+            member.serving_since =
+                member.serving_since.max(pod.state.ready_since.filter(|_| serves));
+            member.pods.push((pod.meta, pod.state));
+        }
+        members
     }
 
     pub(super) fn promotion(&self, course: Course) -> Promotion {

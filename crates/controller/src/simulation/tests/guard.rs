@@ -394,6 +394,11 @@ fn a_node_that_takes_no_pull_pod_is_skipped_and_if_none_does_the_release_is_bloc
         .has("2 v1");
     cluster.run(30).says(Waiting, "soaked");
 
+    // The only node that the first step is about.
+    let mut cluster = running::<LeaderWorkerSets>(2, 1, 0, &[]);
+    cluster.nodes.cordoned.push("node-1".into());
+    cluster.guard("").edit(&LeaderWorkerSets::image("v2")).run(140).says(Waiting, "soaked");
+
     let mut cluster = running::<LeaderWorkerSets>(2, 1, 0, &[]);
     cluster.store.webhook = Some(Box::new(|verb, pod| match verb {
         Verb::Create(_) if pod["metadata"]["labels"][PULL_POD].is_string() => {
@@ -416,4 +421,64 @@ fn time_without_room_does_not_count_towards_the_start_timeout() {
         .says(Blocked, "step 1 of 1");
     cluster.nodes.gpus.push(1000);
     cluster.run(80).says(Blocked, "no progress for 1m: 0 of 1 new replicas serve").has("2 v1");
+}
+
+#[test]
+fn a_release_that_waits_for_a_broken_old_replica_is_not_failed_for_it() {
+    let mut cluster = running::<LeaderWorkerSets>(4, 0, 1, &[]);
+    cluster.patch(
+        "Pod",
+        "web-0",
+        "spec: { readinessGates: [{ conditionType: example.com/never }] }",
+    );
+    cluster.guard("startTimeout: 1m").run(2).edit(&LeaderWorkerSets::image("v2")).run(600);
+    cluster.says(Waiting, "an old replica is down (`kubectl tidegate promote`").has("3 v1, 1 v1*");
+    cluster.order(Command::Promote).run(60).says(Done, "").has("4 v2");
+}
+
+#[test]
+fn a_role_that_the_release_drops_comes_back_at_its_last_size() {
+    type Roles = RolesOf<LeaderWorkerSets>;
+    let mut cluster = running::<Roles>(2, 1, 0, &[]);
+    cluster.edit(&Roles::scaled(4)).run(20).guard("");
+    let mut renamed = cluster.workload().clone();
+    renamed["spec"]["roles"][1]["name"] = "generate".into();
+    cluster.store.update(renamed).unwrap();
+    cluster.run(20).order(Command::Abort).run(60).has("8 v1");
+}
+
+#[test]
+fn a_subsets_patch_is_held_back_and_rolled_back_with_its_template() {
+    type Subsets = SubsetsOf<CloneSets>;
+    let patched = |name: &str, tag: &str| {
+        let patch = format!(
+            "patch: {{ spec: {{ containers: [{{ name: {name}, image: 'app:{tag}' }}] }} }}"
+        );
+        format!(
+            "spec: {{ topology: {{ subsets: [{{ name: a, {patch} }}, {{ name: b, {patch} }}] }} }}"
+        )
+    };
+    let mut cluster = running::<Subsets>(4, 1, 0, &[&patched("app", "v1")]);
+    let renamed = Subsets::pod("containers: [{ name: server, image: 'app:v0' }]");
+    cluster.guard("").edit(&renamed).edit(&patched("server", "v2")).run(60).has("3 v1, 1 v2");
+    assert_eq!(cluster.count("create Pod web-b"), 0);
+    cluster.order(Command::Abort).run(60).has("4 v1");
+    assert!(cluster.store.all("Pod").all(|pod| items(&pod["spec"]["containers"]).len() == 1));
+}
+
+#[test]
+fn a_united_deployment_is_guarded_although_a_subset_is_down_or_its_kind_changes() {
+    type Subsets = SubsetsOf<CloneSets>;
+    let nowhere = "spec: { topology: { subsets: [{ name: a }, { name: b, patch: { spec: { nodeSelector: { pool: none } } } }] } }";
+    let mut cluster = Cluster::empty().with(Subsets::web(4, 1, 0, &[nowhere]));
+    cluster.guard("").run(20).edit(&Subsets::image("v2")).run(60).has("1 v1, 2 v1*, 1 v2");
+
+    let mut cluster = running::<Subsets>(4, 1, 0, &[]);
+    let mut groups = cluster.guard("").workload().clone();
+    let other =
+        SubsetsOf::<LeaderWorkerSets>::web(4, 1, 0, &[&SubsetsOf::<LeaderWorkerSets>::image("v2")]);
+    groups["spec"]["template"] = other["spec"]["template"].clone();
+    cluster.store.update(groups).unwrap();
+    cluster.run(60).says(Waiting, "soaked").has("2 v1, 2 v2");
+    cluster.order(Command::Abort).run(60).has("4 v1").kept_serving(4);
 }
