@@ -16,11 +16,12 @@ use tidegate_api::{
 
 use crate::model::{
     clock::Clock,
-    in_place,
     object::{Meta, annotation, label},
     scheduling::Unscheduled,
 };
 
+/// On a pod that is being updated in place.
+pub const IN_PLACE_UPDATE: &str = "tidegate.dev/in-place-update";
 /// How long after its grace period a pod that is still there counts as stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(10);
 
@@ -152,7 +153,7 @@ impl PodState {
                 .fold(0, u32::saturating_add),
             are_containers_ready: holds("ContainersReady"),
             is_disrupted: holds("DisruptionTarget")
-                || annotation(&pod.metadata, in_place::ANNOTATION).is_some(),
+                || annotation(&pod.metadata, IN_PLACE_UPDATE).is_some(),
             is_a_worker: label(&pod.metadata, WORKER_INDEX).is_some_and(|index| index != "0"),
             trouble: trouble.map(Box::new),
             last_exit: containers().find_map(|container| last_exit(name, container)),

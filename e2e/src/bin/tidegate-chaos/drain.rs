@@ -13,8 +13,6 @@ use serde_json::json;
 use tidegate_e2e::{Cluster, Member, OPERATOR_NAME, Stage};
 use tidegate_testbed::wait;
 
-use crate::round::PATIENCE;
-
 /// One process is the only replica here. A second would go on answering 429 while the leader is
 /// dead, so a failed call is made to refuse the eviction too.
 pub async fn fail_closed(cluster: &Cluster) -> Result<()> {
@@ -25,10 +23,15 @@ pub async fn fail_closed(cluster: &Cluster) -> Result<()> {
 }
 
 /// Returns once all the `pods` are evicted or gone. The operator is killed after the `pause`.
-pub async fn evict(stage: &Stage, pods: &[&Member], pause: Duration) -> Result<()> {
+pub async fn evict(
+    stage: &Stage,
+    pods: &[&Member],
+    pause: Duration,
+    patience: Duration,
+) -> Result<()> {
     let api = &stage.api::<Pod>();
     let evictions = pods.iter().map(|pod| {
-        wait::until_within(PATIENCE, "an eviction", move || async move {
+        wait::until_within(patience, "an eviction", move || async move {
             let this_one = Preconditions { uid: Some(pod.uid.clone()), resource_version: None };
             let delete_options = Some(DeleteParams::default().preconditions(this_one));
             match api.evict(&pod.name, &EvictParams { delete_options, ..Default::default() }).await

@@ -15,7 +15,7 @@ use crate::drain;
 use crate::subject::{Spec, Subject};
 
 /// Faults add up, and each backoff after them.
-pub const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tally {
@@ -176,7 +176,7 @@ impl<'a> Player<'a> {
         limits.new_units += 2 * units.len() + self.spec.surge * self.subject.budgets();
         self.stage.say(format!("Evict {} pods.", pods.len())).await;
         self.tally.send_modify(|tally| tally.drains += 1);
-        drain::evict(self.stage, &pods, Duration::from_millis(self.rng.u64(..1500))).await
+        drain::evict(self.stage, &pods, Duration::from_millis(self.rng.u64(..1500)), PATIENCE).await
     }
 
     async fn converges(&self) -> Result<Census> {

@@ -5,13 +5,16 @@ use tidegate_api::{FieldError, reason::Reason, united_deployment::UnitedDeployme
 use super::{
     Objects, UnitedDeployments,
     capacity::capacity,
-    desired, drain,
-    guard::{self, Share, Stable},
+    desired, drain, guard,
     occupancy::Occupancy,
     patch_history,
     plan::{self, SubsetPlan},
     revision::{RevisionData, revision_hash, revision_name},
-    room, status, subset, verdict, write,
+    room,
+    stable::Stable,
+    status,
+    subset::{self, Share},
+    verdict, write,
 };
 use crate::model::{
     failure::RETRY,

@@ -3,129 +3,25 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-use tidegate_api::{
-    FieldError, decode,
-    json::entry,
-    leader_worker_set::keys::TOPOLOGY,
-    reason::Reason,
-    united_deployment::{self as api, ChildKind, PatchRevision},
-};
-use tidegate_planner::{
-    Amount, Identity, MinReady,
-    guard::{ordinal_partition, step_size},
-    subsets::Change,
-};
+use tidegate_api::{reason::Reason, united_deployment as api};
+use tidegate_planner::{Amount, MinReady, guard::step_size, subsets::Change};
 
 use super::{
     UnitedDeployments,
-    applied::copy_nested_settings,
     replica::Replica,
-    revision::{RevisionData, Stamp, revision_hash, revision_name},
-    subset::{SubsetState, Wanted},
+    revision::{RevisionData, revision_hash},
+    stable::Stable,
+    subset::{Share, SubsetState},
 };
 use crate::{
-    children::{controls, pacing},
+    children::controls,
     model::{
         clock::seconds,
-        desired::{Children, DesiredChild},
         guard::{Course, Guarded, Images, Member, Subject, templates_in_use},
         history::History,
         pass::Pass,
     },
 };
-
-/// The stable template, for a workload that the guard applies to.
-pub struct Stable<'a> {
-    hash: Option<&'a str>,
-    /// Each subset whose pods the release changes, as it was. `None` if the template was deleted.
-    children: Option<BTreeMap<&'a str, (api::Subset, api::Child)>>,
-}
-
-/// What the guard allows a subset.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Share {
-    #[default]
-    Unlimited,
-    /// It is to be on the stable template.
-    HeldBack,
-    /// So many of its replicas may run the release.
-    UpTo(u32),
-    /// It has a rejected release, or one that is held, and may put no more replicas on it.
-    Frozen(u32),
-}
-
-impl<'a> Stable<'a> {
-    /// Each child has the present settings, and the pods of the `marked` template and patches.
-    pub fn render(
-        pass: &Pass<UnitedDeployments>,
-        desired: &'a Children,
-        history: &'a History<RevisionData>,
-        marked: Option<&'a PatchRevision>,
-    ) -> Result<Self, FieldError> {
-        let hash = marked.map(|marked| match history.is_target(&marked.template_hash) {
-            true => history.target().hash.as_str(),
-            false => marked.template_hash.as_str(),
-        });
-        let is_released = |hash: &&str| pass.guard.applies() && !history.is_target(hash);
-        let data = hash.filter(is_released).and_then(|hash| history.content(hash));
-        let Some((data, marked)) = data.zip(marked) else {
-            return Ok(Self { hash, children: None });
-        };
-
-        let mut spec = pass.spec.clone();
-        spec.template = decode("spec.template", &json!({ data.kind.field(): data.template }))?;
-        let mut children = BTreeMap::new();
-        for DesiredChild { subset, child: new, .. } in &desired.all {
-            let mut as_it_was = subset.clone();
-            if let Some(patch) = marked.patches.get(&subset.name) {
-                as_it_was.patch = Some(patch.clone()).filter(|patch| *patch != Default::default());
-            }
-            let old = with_settings_of(new, spec.child(&as_it_was)?, marked);
-            if old.kind != new.kind
-                || old.kind.pod_meaning(&old.spec) != new.kind.pod_meaning(&new.spec)
-            {
-                children.insert(subset.name.as_str(), (as_it_was, old));
-            }
-        }
-        Ok(Self { hash, children: Some(children) })
-    }
-
-    fn child(&self, subset: &str) -> Option<&api::Child> {
-        Some(&self.children.as_ref()?.get(subset)?.1)
-    }
-
-    /// What a subset that is held back is to be.
-    pub fn wanted(
-        &'a self,
-        pass: &Pass<UnitedDeployments>,
-        subset: &'a api::Subset,
-    ) -> Option<Wanted<'a>> {
-        let (as_it_was, child) = self.children.as_ref()?.get(subset.name.as_str())?;
-        let stamp = Stamp::new(revision_name(pass.workload.name(), self.hash?), as_it_was);
-        Some(Wanted { subset, child, stamp })
-    }
-}
-
-/// `new`, but with all that the pods of `old` are made from.
-fn with_settings_of(new: &api::Child, old: api::Child, marked: &PatchRevision) -> api::Child {
-    if old.kind != new.kind {
-        return old;
-    }
-    let mut child = new.clone();
-    for field in new.kind.pod_fields() {
-        *entry(&mut child.spec, &[field]) = old.spec[field].clone();
-    }
-    copy_nested_settings(new, &mut child.spec);
-    if new.kind == ChildKind::LeaderWorkerSet {
-        child.annotations.retain(|key, _| !TOPOLOGY.contains(&key.as_str()));
-        child.annotations.extend(marked.topology.clone());
-    }
-    child
-        .annotations
-        .extend(old.annotations.into_iter().filter(|(key, _)| key == api::keys::PATCH));
-    child
-}
 
 /// A subset whose pods the release changes.
 struct Reached<'a> {
@@ -150,8 +46,7 @@ pub fn judge(
     let released =
         pass.guard.stored.filter(|_| pass.guard.rolls_back()).map_or(revision, |it| &it.revision);
     let is_reached = |state: &&SubsetState| {
-        pass.guard.applies()
-            && (stable.children.is_none() || stable.child(state.subset_name).is_some())
+        pass.guard.applies() && (!stable.is_known() || stable.child(state.subset_name).is_some())
     };
     let reached = Vec::from_iter(
         states
@@ -162,7 +57,7 @@ pub fn judge(
     let guarded = pass.guard.judge(|| subject(pass, states, &reached, revision, stable));
 
     let frozen = |subset: &Reached| match subset.given {
-        None if stable.children.is_some() => Share::HeldBack,
+        None if stable.is_known() => Share::HeldBack,
         given => Share::Frozen(given.unwrap_or(0)),
     };
     let shares = match guarded.course {
@@ -284,7 +179,7 @@ fn subject<'a>(
     Subject {
         revision,
         stable: stable.hash,
-        can_roll_back: stable.children.is_some(),
+        can_roll_back: stable.is_known(),
         replicas: reached.iter().map(|subset| subset.size).fold(0, u32::saturating_add),
         rolls: has_work && !reached.iter().any(|subset| controls::is_on_delete(subset.new)),
         is_paused: reached.iter().any(|subset| controls::is_paused(subset.new)),
@@ -293,37 +188,5 @@ fn subject<'a>(
         members: units().map(member).chain(going).collect(),
         size: Box::new(|step| deal(reached, step).flatten().fold(0, u32::saturating_add)),
         images: Box::new(images),
-    }
-}
-
-impl SubsetState<'_> {
-    /// The partition that keeps it to its share at this size. `own` is the user's.
-    pub fn partition(&self, own: u32, size: u32) -> u32 {
-        let Some(wanted) = self.wanted.as_ref().filter(|it| controls::has_a_partition(it.child))
-        else {
-            return own;
-        };
-        let share = match self.share {
-            Share::Unlimited => return own,
-            Share::UpTo(share) | Share::Frozen(share) => share,
-            // Until its turn to go back, it must not go on with the release.
-            Share::HeldBack if self.change != Change::None => return size,
-            Share::HeldBack => return 0,
-        };
-        let rolled = self.units.iter().filter(|unit| self.is_updated(unit));
-        own.max(match pacing::identity(self.kind, &wanted.child.spec) {
-            Identity::Ordinal => {
-                ordinal_partition(size, share, rolled.filter_map(|unit| unit.index))
-            }
-            Identity::Anonymous => size.saturating_sub(share),
-        })
-    }
-
-    /// Whether its child is one of ours that has a release which may yet be rejected, or was.
-    pub fn is_on_probation(&self) -> bool {
-        let is_ours = matches!(self.kind, ChildKind::CloneSet | ChildKind::LeaderWorkerSet);
-        is_ours
-            && self.share != Share::Unlimited
-            && (self.share != Share::HeldBack || self.change != Change::None)
     }
 }

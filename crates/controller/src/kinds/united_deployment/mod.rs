@@ -17,6 +17,8 @@ mod plan;
 mod replica;
 mod revision;
 mod room;
+mod share;
+mod stable;
 mod status;
 mod subset;
 #[cfg(test)]

@@ -7,8 +7,11 @@ use tidegate_planner::{
 };
 
 use super::{
-    UnitedDeployments, desired, exposure::exposures, guard::Share, replica::Replica,
-    revision::RevisionData, subset::SubsetState,
+    UnitedDeployments, desired,
+    exposure::exposures,
+    replica::Replica,
+    revision::RevisionData,
+    subset::{Share, SubsetState},
 };
 use crate::{
     children::{controls, pacing},

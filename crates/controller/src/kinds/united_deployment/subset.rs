@@ -11,7 +11,6 @@ use tidegate_planner::subsets::Change;
 use super::{
     Objects, UnitedDeployments,
     child::Child,
-    guard::Share,
     occupancy::Occupancy,
     replica::{Pod, Replica, pods_of},
     revision::{RevisionData, Stamp, revision_hash, revision_name},
@@ -40,6 +39,19 @@ pub struct SubsetState<'a> {
     pub units: Vec<Replica<'a>>,
     pub terminating: Vec<&'a Cached<Pod>>,
     pub occupancy: Occupancy,
+}
+
+/// What the guard allows a subset.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Share {
+    #[default]
+    Unlimited,
+    /// It is to be on the stable template.
+    HeldBack,
+    /// So many of its replicas may run the release.
+    UpTo(u32),
+    /// It has a rejected release, or one that is held, and may put no more replicas on it.
+    Frozen(u32),
 }
 
 pub struct Wanted<'a> {

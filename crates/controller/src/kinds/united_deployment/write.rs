@@ -16,10 +16,9 @@ use super::{
     UnitedDeployments,
     applied::{Applied, copy_nested_settings},
     child::Child,
-    guard::Share,
     plan::SubsetPlan,
     resource,
-    subset::Wanted,
+    subset::{Share, Wanted},
     topology,
 };
 use crate::{

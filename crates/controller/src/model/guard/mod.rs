@@ -9,7 +9,7 @@
 //! | [`steps`] | How an open release gets from step to step |
 //! | [`pull`] | Which images to pull where, before a step |
 //! | [`faults`], [`readings`] | The built-in check, and the outcome of each reading |
-//! | [`words`] | The verdict |
+//! | [`words`], [`waits`] | The verdict |
 
 mod faults;
 mod policy;
@@ -19,6 +19,7 @@ mod readings;
 mod release;
 mod steps;
 mod subject;
+mod waits;
 mod words;
 
 use std::collections::BTreeSet;

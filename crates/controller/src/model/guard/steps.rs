@@ -13,7 +13,6 @@ use super::{
     Course, Guard, Guarded,
     pull::Pulls,
     subject::{Member, Subject},
-    words::Standing,
 };
 use crate::model::{
     event::{Event, plain},
@@ -56,7 +55,7 @@ impl Open<'_> {
             Outcome::BadQuery => Course::Paused,
             _ => Course::UpTo(self.replicas_of(reached)),
         };
-        self.guarded.standing = Some(Standing::open(&self, &pulls));
+        self.guarded.standing = Some(self.standing(&pulls));
         (self.guarded.steps, self.guarded.pulling) = (pulls.creates, pulls.wanted);
     }
 

@@ -1,13 +1,13 @@
 //! How a release stands, as a verdict that names the way out.
 
 use tidegate_api::{
-    Count, FieldError,
+    FieldError,
     reason::Reason,
-    rollout_policy::{FAILURES_THAT_REJECT, Outcome, Phase, Release},
+    rollout_policy::{Phase, Release},
     status::{RolloutStatus, Verdict},
 };
 
-use super::{Course, Guarded, pull::Pulls, steps::Open, subject::Subject};
+use super::{Course, Guarded, subject::Subject};
 use crate::model::rollout::{overrule, reason};
 
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub enum Standing {
 }
 
 impl Standing {
-    fn blocked(reason: Reason, message: String) -> Self {
+    pub fn blocked(reason: Reason, message: String) -> Self {
         Self::Stopped(Verdict::Blocked, reason, message)
     }
 
@@ -91,71 +91,6 @@ impl Standing {
             ),
         };
         Self::blocked(reason, format!("revision {revision} {what}, as {cause}; {way_out}"))
-    }
-
-    pub fn open(open: &Open, pulls: &Pulls) -> Self {
-        let (release, outcome) = (&*open.release, open.outcome());
-        let check = release.checks.iter().find(|check| check.outcome == outcome);
-        let check = check.map(ToString::to_string).unwrap_or_default();
-        let place = release.place();
-        let waits = |verdict, reason, message: String| {
-            Self::Waits(verdict, reason, format!("{place}: {message}"))
-        };
-        match (release.phase, outcome) {
-            (_, Outcome::BadQuery) => {
-                Self::blocked(Reason::BadQuery, format!("{check}; mend policy {}", release.policy))
-            }
-            (Phase::Pulling, _) if let Some(why) = &pulls.obstacle => {
-                let message = format!(
-                    "no pod can pull the new images: {why}; mend that, or set prePull: false"
-                );
-                waits(Verdict::Blocked, Reason::CannotPull, message)
-            }
-            (Phase::Pulling, _) if let Some(trouble) = &pulls.trouble => waits(
-                Verdict::Waiting,
-                trouble.reason,
-                format!("{}, so no replica is replaced", trouble.text),
-            ),
-            (Phase::Pulling, _) if pulls.left > 0 => {
-                let message = format!(
-                    "pulling the new images: {} of {} done",
-                    pulls.done,
-                    pulls.done + pulls.left
-                );
-                waits(Verdict::Waiting, Reason::Pulling, message)
-            }
-            (Phase::Starting, _) if open.subject.awaits_an_old_member() => Self::Rolls(format!(
-                "{place}, in which an old replica is down (`kubectl tidegate promote` skips the steps)"
-            )),
-            (Phase::Pulling | Phase::Starting, _) => Self::Rolls(place),
-            _ if !open.has_its_size() => Self::Rolls(place),
-            (Phase::AwaitingApproval, _) => waits(
-                Verdict::Held,
-                Reason::AwaitingApproval,
-                "it has soaked, and waits for `kubectl tidegate approve`".into(),
-            ),
-            (_, Outcome::MetricsUnavailable) => waits(
-                Verdict::Waiting,
-                Reason::MetricsUnavailable,
-                format!("the soak waits for Prometheus; {check}"),
-            ),
-            (_, Outcome::NoData) => waits(
-                Verdict::Waiting,
-                Reason::NoData,
-                format!("{check}; the soak waits for data, unless noData says otherwise"),
-            ),
-            _ => {
-                let failures = match release.failures {
-                    Count::ZERO => String::new(),
-                    count => format!(", after {count} of {FAILURES_THAT_REJECT} failed readings"),
-                };
-                waits(
-                    Verdict::Waiting,
-                    Reason::Soaking,
-                    format!("soaked for {} of {}{failures}", release.soaked, release.soak),
-                )
-            }
-        }
     }
 }
 

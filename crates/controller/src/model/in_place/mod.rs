@@ -30,11 +30,10 @@ pub use self::{
 use crate::model::{
     event::Event,
     object::Meta,
+    pod::IN_PLACE_UPDATE,
     resource::Resource,
     step::{Step, Verb, Write, annotating},
 };
-
-pub const ANNOTATION: &str = "tidegate.dev/in-place-update";
 
 /// A pod of any kind of workload.
 #[derive(Clone, Copy)]
@@ -56,7 +55,7 @@ pub fn finish(pod: Pod, patch: Value) -> Step {
     let unreadable = pod.in_place_state.underway.as_ref().and_then(|now| now.unreadable.as_ref());
     let event = unreadable.map(|error| {
         let message = format!(
-            "removed {ANNOTATION} from {}, as it cannot be read ({error}); delete the pod if it \
+            "removed {IN_PLACE_UPDATE} from {}, as it cannot be read ({error}); delete the pod if it \
              lacks part of its update",
             pod.meta.name
         );
@@ -67,14 +66,14 @@ pub fn finish(pod: Pod, patch: Value) -> Step {
 
 /// Fails if the pod has changed since it was read.
 fn annotated(pod: Pod, update: Option<String>, mut patch: Value) -> Write {
-    *entry(&mut patch, &["metadata", "annotations", ANNOTATION]) = update.into();
+    *entry(&mut patch, &["metadata", "annotations", IN_PLACE_UPDATE]) = update.into();
     patch["metadata"]["resourceVersion"] = pod.meta.version.to_string().into();
     write(pod.meta, Verb::Patch(Patch::Strategic(patch)))
 }
 
 /// Stores how far the update is.
 fn note(pod: Pod, update: &state::Update) -> Write {
-    let patch = annotating(json!({ ANNOTATION: json!(update).to_string() }));
+    let patch = annotating(json!({ IN_PLACE_UPDATE: json!(update).to_string() }));
     write(pod.meta, Verb::Patch(of_this_pod(pod.meta, patch)))
 }
 

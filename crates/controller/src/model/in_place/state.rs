@@ -9,7 +9,7 @@ use serde_json::Value;
 use tidegate_api::{in_place::Change, json::text, quantity::Quantity, template::items};
 
 use super::{
-    ANNOTATION,
+    IN_PLACE_UPDATE,
     gate::{Gate, Position, since},
 };
 use crate::model::{object::annotation, pod::condition};
@@ -85,7 +85,7 @@ pub(super) enum Resize {
 
 impl InPlaceState {
     pub fn read(pod: &DynamicObject) -> Self {
-        let update = annotation(&pod.metadata, ANNOTATION);
+        let update = annotation(&pod.metadata, IN_PLACE_UPDATE);
         let update = update.map(serde_json::from_str);
         Self {
             update_gate: Gate::InPlaceUpdate.position(&pod.data),
