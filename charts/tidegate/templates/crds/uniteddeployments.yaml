@@ -395,7 +395,9 @@ spec:
                         description: Random. A retry gets a new one.
                         type: string
                       mostProgress:
-                        description: The most that its finished pulls and serving replicas have come to.
+                        description: >-
+                          A count of finished pulls and serving replicas. Each new high starts `waited`
+                          anew.
                         format: int32
                         minimum: 0
                         type: integer
