@@ -5,6 +5,7 @@ IMAGE ?= localhost/tidegate:$(shell sed -n 's/^appVersion: //p' charts/tidegate/
 # With the same packages in every command, features unify and each dependency is built once.
 WORKSPACE := --locked --workspace
 SIMULATION := --locked --profile simulation --package tidegate-controller --lib
+SIMULATE = SIMULATE_ALL=1 cargo test $(SIMULATION) $(if $(SEED),seeded_)stories -- --test-threads 1 --show-output
 
 .NOTPARALLEL:
 .PHONY: help demo test simulate chaos bench cluster-up cluster-down image kind-up kind-down e2e crds picture lint rust binaries control-plane
@@ -20,11 +21,11 @@ test: control-plane binaries ## Run the unit tests, the planner check and the sc
 	cargo test $(WORKSPACE) -- --skip simulation::stories
 	cargo test $(SIMULATION) --no-run
 	@# The scenarios mostly wait, and the stories take the processor time that they leave.
-	printf '%s\n' 'nice -n 19 $(MAKE) simulate' 'env -u TIDEGATE_E2E_KUBECONFIG cargo test $(WORKSPACE) --test scenarios' | xargs -P 2 -I {} sh -c {}
+	printf '%s\n' 'nice -n 19 env $(SIMULATE)' 'env -u TIDEGATE_E2E_KUBECONFIG cargo test $(WORKSPACE) --test scenarios' | xargs -P 2 -I {} sh -c {}
 	target/debug/tidegate-chaos --seed 1 --rounds 3
 
 simulate: rust ## Play 10,000 faulted rollouts and every short story in the in-memory cluster (SEED=n plays one)
-	SIMULATE_ALL=1 cargo test $(SIMULATION) $(if $(SEED),seeded_)stories -- --test-threads 1 --show-output
+	$(SIMULATE)
 
 chaos: control-plane binaries ## Run 280 rollouts while the operator and its API server fail (SEED=n ROUNDS=40)
 	target/debug/tidegate-chaos $(if $(SEED),--seed $(SEED)) $(if $(ROUNDS),--rounds $(ROUNDS))
