@@ -121,6 +121,7 @@ impl<C: Content> Planning<'_, C> {
         evictions.follow(self, units, &step);
         let planner::drain::Step { mut plan, give_back, .. } = step;
         plan.verdict = room.verdict(&plan);
+        self.give_up_refused_creates(&mut plan, units);
         self.fit_creates(&mut plan.actions, goal, units);
 
         let mut memory = RolloutMemory::default();

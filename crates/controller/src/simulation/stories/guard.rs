@@ -209,6 +209,8 @@ impl Story<'_> {
             5 if has_policy => {
                 _ = cluster.edit_policy(&format!("maxFaulty: '{}%'", self.rng.u8(0..10)))
             }
+            // With neither a policy nor a status, as just after a restore, nothing is guarded.
+            6 if has_policy && cluster.release().is_none() => {}
             6 if has_policy => cluster.store.remove(KIND, POLICY),
             5 | 6 => _ = cluster.add_policy(POLICY, FIELDS),
             7 => {

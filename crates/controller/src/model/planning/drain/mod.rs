@@ -12,7 +12,7 @@ use tidegate_api::{
     reason::Reason,
 };
 use tidegate_planner::{
-    Action, Goal, Identity, Lifecycle, SurgeFirst, Unit,
+    Action, Cause, Goal, Identity, Lifecycle, Plan, SurgeFirst, Unit,
     drain::{self, Cover, Drain, Eviction, Vacancy, Wait},
 };
 
@@ -73,6 +73,31 @@ impl<C: Content> Planning<'_, C> {
         let stand_ins = self.memory.drain.as_ref().map(|drain| &drain.stand_ins);
         let is_one = |at| stand_ins.is_some_and(|all| all.contains(&(self.particulars)(at).id));
         (0..units.len()).filter(|&at| !is_one(at)).map(|at| units[at]).collect()
+    }
+
+    /// A create that was refused is tried again for as long as its unit stays. That must stop while
+    /// a scale-in leaves units above the ceiling to their evictor.
+    pub(super) fn give_up_refused_creates(&self, plan: &mut Plan, units: &[Unit]) {
+        let removed = BTreeSet::from_iter(plan.actions.iter().filter_map(|action| match *action {
+            Action::Remove { unit, .. } => Some(unit),
+            _ => None,
+        }));
+        let staying =
+            || (0..units.len()).filter(|at| is_staying(&units[*at]) && !removed.contains(at));
+        if !self.is_draining() || staying().count() <= plan.budget.ceiling as usize {
+            return;
+        }
+        let with_pods = BTreeSet::from_iter(self.pods.iter().map(|pod| pod.unit));
+        let is_refused = |at: &usize| {
+            !with_pods.contains(at)
+                && matches!(
+                    (self.particulars)(*at).trouble,
+                    Some(Reason::FailedCreate | Reason::NoRoom)
+                )
+        };
+        plan.actions.extend(
+            staying().filter(is_refused).map(|unit| Action::Remove { unit, cause: Cause::Scale }),
+        );
     }
 
     /// A role's child has no budgets of its own. Its parent lends it surge, and keeps the floor.
