@@ -77,6 +77,7 @@ const LIFECYCLES: &[Variant] = &[
     |world| World { update: UpdateMethod::Impossible, ..world },
 ];
 
+/// One test for each row. It calls the `check` and the variants of the module that lists the rows.
 macro_rules! checks {
     ($($name:ident: $identity:ident, $variants:ident, $r:literal, $b:literal, $s:literal;)*) => {$(
         #[test]
@@ -86,6 +87,7 @@ macro_rules! checks {
         }
     )*};
 }
+pub(crate) use checks;
 
 // The columns are the most replicas, the most surge and unavailability, and the surprises.
 checks! {

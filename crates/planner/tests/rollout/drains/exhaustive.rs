@@ -7,7 +7,7 @@ use tidegate_planner::{
 
 use super::world::{Drained, Planner, plan};
 use crate::{
-    exhaustive::{report, rollouts},
+    exhaustive::{checks, report, rollouts},
     explore::{Bounds, explore},
     promises::Promise,
     world::{Pods, World},
@@ -35,15 +35,9 @@ fn drains(identity: Identity, bounds: Bounds, variants: &[Variant]) -> Vec<Drain
     varied.flat_map(asked).collect()
 }
 
-macro_rules! checks {
-    ($($name:ident: $identity:ident, $variants:ident, $r:literal, $b:literal, $s:literal;)*) => {$(
-        #[test]
-        fn $name() {
-            let bounds = Bounds { replicas: $r, budget: $b, surprises: $s };
-            let starts = drains(Identity::$identity, bounds, $variants).into_iter();
-            report::<Drained>(concat!("drains, ", stringify!($name)), plan, bounds, starts);
-        }
-    )*};
+fn check(name: &str, identity: Identity, bounds: Bounds, variants: &[Variant]) {
+    let starts = drains(identity, bounds, variants).into_iter();
+    report::<Drained>(&format!("drains, {name}"), plan, bounds, starts);
 }
 
 // The columns are the most replicas, the most surge and unavailability, and the surprises.
