@@ -78,13 +78,16 @@ impl<C: Content> Planning<'_, C> {
     /// A create that was refused is tried again for as long as its unit stays. That must stop while
     /// a scale-in leaves units above the ceiling to their evictor.
     pub(super) fn give_up_refused_creates(&self, plan: &mut Plan, units: &[Unit]) {
+        if !self.is_draining() {
+            return;
+        }
         let removed = BTreeSet::from_iter(plan.actions.iter().filter_map(|action| match *action {
             Action::Remove { unit, .. } => Some(unit),
             _ => None,
         }));
         let staying =
             || (0..units.len()).filter(|at| is_staying(&units[*at]) && !removed.contains(at));
-        if !self.is_draining() || staying().count() <= plan.budget.ceiling as usize {
+        if staying().count() <= plan.budget.ceiling as usize {
             return;
         }
         let with_pods = BTreeSet::from_iter(self.pods.iter().map(|pod| pod.unit));
