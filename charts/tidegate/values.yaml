@@ -5,6 +5,10 @@ apis:
   unitedDeployment: true
   # It needs leaderWorkerSet.
   disaggregatedSet: false
+  # CloneSet and UnitedDeployment under apps.tidegate.dev, for a cluster in which OpenKruise serves
+  # its own. Read docs/beside-openkruise.md.
+  tidegateCloneSet: false
+  tidegateUnitedDeployment: false
   # Guards the releases of the workloads that a policy selects. Read docs/guarded-releases.md.
   rolloutPolicy: false
 

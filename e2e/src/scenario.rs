@@ -133,7 +133,7 @@ async fn evidence(stage: &Stage) -> String {
 }
 
 async fn statuses(stage: &Stage) -> Result<String> {
-    let kinds = "leaderworkersets,clonesets,uniteddeployments,disaggregatedsets";
+    let kinds = "lws,clone,ud,disaggregatedsets,tclone,tud";
     let list: Value = serde_json::from_str(&stage.kubectl(&["get", kinds, "-o=json"]).await?)?;
     let describe = |object: &Value| {
         let (name, generation) = (&object["metadata"]["name"], &object["metadata"]["generation"]);

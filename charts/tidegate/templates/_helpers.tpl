@@ -21,7 +21,7 @@ app.kubernetes.io/component: operator
 {{/* The APIs that are switched on, as a list for fromYamlArray. */}}
 {{- define "tidegate.apis" -}}
 {{- if not (has true (values (omit .Values.apis "rolloutPolicy"))) }}
-{{- fail "switch on at least one of apis.leaderWorkerSet, apis.cloneSet and apis.unitedDeployment" }}
+{{- fail "switch on at least one of the workload APIs, such as apis.leaderWorkerSet" }}
 {{- end }}
 {{- if .Values.apis.leaderWorkerSet }}
 - { name: leaderworkerset, group: leaderworkerset.x-k8s.io, version: v1, plural: leaderworkersets }
@@ -37,6 +37,12 @@ app.kubernetes.io/component: operator
 {{- fail "apis.disaggregatedSet needs apis.leaderWorkerSet, as each role runs as a LeaderWorkerSet" }}
 {{- end }}
 - { name: disaggregatedset, group: disaggregatedset.x-k8s.io, version: v1, plural: disaggregatedsets }
+{{- end }}
+{{- if .Values.apis.tidegateCloneSet }}
+- { name: cloneset.apps.tidegate.dev, group: apps.tidegate.dev, version: v1alpha1, plural: clonesets }
+{{- end }}
+{{- if .Values.apis.tidegateUnitedDeployment }}
+- { name: uniteddeployment.apps.tidegate.dev, group: apps.tidegate.dev, version: v1alpha1, plural: uniteddeployments }
 {{- end }}
 {{- end }}
 

@@ -26,7 +26,7 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
-  {{- if or $apis.leaderWorkerSet $apis.cloneSet }}
+  {{- if or $apis.leaderWorkerSet $apis.cloneSet $apis.tidegateCloneSet }}
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [list, watch, create, patch, delete]
@@ -50,11 +50,13 @@ rules:
     resources: [pods]
     verbs: [list, watch, create, delete]
   {{- end }}
-  {{- if $apis.cloneSet }}
+  {{- range $served }}
+  {{- if eq .plural "clonesets" }}
   # To take the names of deleted pods out of podsToDelete.
-  - apiGroups: [apps.kruise.io]
+  - apiGroups: [{{ .group }}]
     resources: [clonesets]
     verbs: [patch]
+  {{- end }}
   {{- end }}
   {{- if $apis.leaderWorkerSet }}
   # Where owner permissions are enforced, adoption needs `delete`.
@@ -83,7 +85,7 @@ rules:
     verbs: [list, watch, create]
   {{- end }}
   {{- end }}
-  {{- if $apis.unitedDeployment }}
+  {{- if or $apis.unitedDeployment $apis.tidegateUnitedDeployment }}
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
     verbs: [list, watch, create, patch, delete]

@@ -1,5 +1,9 @@
 {{- /* The operator fills in the Secret's data and each caBundle, unless cert-manager does. */ -}}
 {{- $name := include "tidegate.fullname" . -}}
+{{- $protected := list -}}
+{{- range include "tidegate.apis" . | fromYamlArray -}}
+{{- if has .plural (list "clonesets" "uniteddeployments") }}{{ $protected = append $protected . }}{{ end -}}
+{{- end -}}
 {{- if .Values.certManager.issuerName -}}
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -66,7 +70,7 @@ webhooks:
           o.metadata.annotations.exists(key, (key.startsWith('tidegate.dev/') ||
           key.matches('^leaderworkerset[.]sigs[.]k8s[.]io/(subgroup-)?exclusive-topology$')) &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
-  {{- if and (eq $step "validate") (or $.Values.apis.cloneSet $.Values.apis.unitedDeployment) }}
+  {{- if and (eq $step "validate") $protected }}
   - name: protect.tidegate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -79,13 +83,11 @@ webhooks:
         namespace: {{ $.Release.Namespace | quote }}
         path: /validate
     rules:
-      {{- range include "tidegate.apis" $ | fromYamlArray }}
-      {{- if eq .group "apps.kruise.io" }}
+      {{- range $protected }}
       - apiGroups: [{{ .group }}]
         apiVersions: [{{ .version }}]
         resources: [{{ .plural }}]
         operations: [DELETE]
-      {{- end }}
       {{- end }}
     # Every other deletion must work while tidegate is down.
     objectSelector:

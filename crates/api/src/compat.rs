@@ -175,7 +175,7 @@ pub mod upstream {
     pub const LEFT_TO_UPSTREAM: &str = Reason::LeftToUpstream.as_str();
 
     pub fn lease_name(kind: Kind) -> &'static str {
-        kind.info().upstream_lease
+        kind.info().upstream_lease.unwrap_or_default()
     }
 
     #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

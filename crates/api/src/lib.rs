@@ -16,6 +16,7 @@ pub mod leader_worker_set;
 pub mod memory;
 pub mod names;
 mod number;
+pub mod own_group;
 pub mod protection;
 pub mod quantity;
 pub mod reason;

@@ -1,4 +1,4 @@
-//! Protection against deletion, for the kinds of `apps.kruise.io`.
+//! Protection against deletion, for CloneSets and UnitedDeployments.
 
 use serde_json::Value;
 

@@ -86,6 +86,7 @@ pub enum Reason {
     // Takeovers, restores and lost records.
     NotObserved,
     LeftToUpstream,
+    Moving,
     TakingOver,
     Restoring,
     StableRevisionLost,

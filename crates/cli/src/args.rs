@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     cluster::Connection, hand_back, history, manifest::Files, output::Format, plan, status, steer,
-    takeover, version,
+    takeover, transfer, version,
 };
 
 /// Preview, follow and steer the rollouts of LeaderWorkerSets, CloneSets and UnitedDeployments.
@@ -39,7 +39,9 @@ pub enum Command {
     Steer(steer::Command),
     /// Stop the upstream operators, so that tidegate can adopt their workloads
     Takeover(takeover::Args),
-    /// Give the LeaderWorkerSets back to the upstream operator, with their pods running
+    /// Move a running CloneSet or UnitedDeployment from OpenKruise to apps.tidegate.dev
+    Adopt(transfer::Args),
+    /// Give one such workload, or all LeaderWorkerSets, back to upstream with their pods running
     HandBack(hand_back::Args),
     /// Print a script that completes kubectl-tidegate in a shell
     Completion { shell: clap_complete::Shell },

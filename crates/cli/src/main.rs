@@ -8,6 +8,7 @@ mod hand_back;
 mod history;
 mod holds;
 mod lint;
+mod managers;
 mod manifest;
 mod outcome;
 mod output;
@@ -16,6 +17,7 @@ mod policy;
 mod status;
 mod steer;
 mod takeover;
+mod transfer;
 mod version;
 mod workload;
 
@@ -55,6 +57,7 @@ async fn run(Args { connection, output, command }: Args) -> Result<Outcome> {
         Command::Status(args) => status::run(&args, &connection, output).await,
         Command::History(args) => history::run(&args, &connect().await?, output).await,
         Command::Takeover(args) => takeover::run(&args, &connection, output).await,
+        Command::Adopt(args) => transfer::adopt(&args, &connect().await?, output).await,
         Command::HandBack(args) => hand_back::run(&args, &connect().await?, output).await,
         Command::Completion { shell } => {
             completion::print_script(Args::command(), shell).map(|()| Outcome::Fine)

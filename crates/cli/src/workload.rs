@@ -14,7 +14,7 @@ use tidegate_controller::{Options, preview::Workload};
 
 #[derive(clap::Args)]
 pub struct Named {
-    /// lws/NAME, clone/NAME, ud/NAME or dset/NAME
+    /// lws/NAME, clone/NAME, ud/NAME or dset/NAME; tclone/NAME or tud/NAME for apps.tidegate.dev
     #[arg(value_name = "KIND/NAME", num_args = 1..=2, required = true)]
     words: Vec<String>,
 }
@@ -35,12 +35,16 @@ pub fn targets(words: &[String]) -> Result<Vec<Target>> {
     }
 }
 
-/// The kind that kubectl knows by this name.
+/// The kind that kubectl knows by this name, which may end in its version and group.
 pub fn kind_called(resource: &str) -> Option<&'static KindInfo> {
-    let resource = resource.split('.').next().unwrap_or(resource).to_lowercase();
-    kinds::ALL.iter().copied().find(|kind| {
-        [kind.short_name, kind.singular, &kind.resource().plural].contains(&resource.as_str())
-    })
+    let resource = resource.to_lowercase();
+    let (word, group) = resource.split_once('.').unwrap_or((&resource, ""));
+    let kind = kinds::ALL
+        .iter()
+        .copied()
+        .find(|kind| [kind.short_name, kind.singular, &kind.resource().plural].contains(&word))?;
+    let own = kind.in_other_group().filter(|other| other.is_in_own_group());
+    own.filter(|_| group.contains("tidegate")).or(Some(kind))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,6 +128,13 @@ mod tests {
     fn a_kind_goes_by_any_name_that_kubectl_knows() {
         for words in ["clone/web", "CloneSet/web", "clonesets/web", "cloneset.apps.kruise.io/web"] {
             assert_eq!(words.parse::<Target>().unwrap().to_string(), "clone/web");
+        }
+        for words in [
+            "tclone/web",
+            "cloneset.apps.tidegate.dev/web",
+            "clonesets.v1alpha1.apps.tidegate.dev/web",
+        ] {
+            assert_eq!(words.parse::<Target>().unwrap().to_string(), "tclone/web");
         }
         for words in ["web", "deploy/web", "clone/", "clone/..", "clone/a/b", "clone/a,b=c"] {
             assert!(words.parse::<Target>().is_err(), "{words}");

@@ -17,7 +17,10 @@ pub struct Values(Vec<String>);
 /// The chart's own, but with every API and drains on.
 impl Default for Values {
     fn default() -> Self {
-        Self(vec!["apis.disaggregatedSet=true,apis.rolloutPolicy=true,drains.enabled=true".into()])
+        Self(vec![
+            "apis.disaggregatedSet=true,apis.rolloutPolicy=true,drains.enabled=true".into(),
+            "apis.tidegateCloneSet=true,apis.tidegateUnitedDeployment=true".into(),
+        ])
     }
 }
 

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use kube::core::{
-    ApiResource, DynamicObject, GroupVersionKind, Status,
+    ApiResource, DynamicObject, Status,
     admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
     response::{StatusCause, StatusDetails, reason},
 };
@@ -37,10 +37,8 @@ impl TryFrom<AdmissionReview<DynamicObject>> for Review {
     fn try_from(review: AdmissionReview<DynamicObject>) -> Result<Self, Unexpected> {
         let request: AdmissionRequest<_> = review.try_into().map_err(|_| Unexpected::NoObject)?;
         let response = AdmissionResponse::from(&request);
-        let GroupVersionKind { group, kind, .. } = request.kind;
-        let kind = (kinds::ALL.iter().copied())
-            .find(|served| served.resource().group == group && served.to_string() == kind)
-            .ok_or(Unexpected::Kind(kind))?;
+        let gvk = request.kind;
+        let kind = kinds::of(&gvk.api_version(), &gvk.kind).ok_or(Unexpected::Kind(gvk.kind))?;
         let object = match request.operation {
             Operation::Delete => request.old_object.as_ref(),
             _ => request.object.as_ref(),

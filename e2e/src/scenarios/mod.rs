@@ -2,6 +2,7 @@
 
 mod admission;
 pub mod bad_release;
+mod beside;
 pub mod blue_green;
 mod certificates;
 pub(crate) mod checks;
@@ -46,6 +47,7 @@ pub fn all() -> Vec<Scenario> {
         transcripts::scenarios(),
         restore::scenarios(),
         takeover::scenarios(),
+        beside::scenarios(),
         production::scenarios(),
         observability::scenarios(),
         admission::scenarios(),

@@ -58,7 +58,9 @@ pub fn workload_of(pod: &Value) -> Option<(&'static KindInfo, String)> {
     // A worker's controller is the set's companion.
     let owners =
         owners(pod).into_iter().map(|owner| OwnerReference { controller: Some(true), ..owner });
-    let makes_pods = |kind| [&kinds::CLONE_SET, &kinds::LEADER_WORKER_SET].contains(&kind);
+    let makes_pods = |kind: &KindInfo| {
+        [kinds::CLONE_SET.name, kinds::LEADER_WORKER_SET.name].contains(&kind.name)
+    };
     owners.filter_map(|owner| kinds::parent(&[owner])).find(|&(kind, _)| makes_pods(kind))
 }
 

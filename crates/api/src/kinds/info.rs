@@ -13,6 +13,7 @@ use super::definition;
 use crate::{
     Findings,
     json::{at, entry},
+    own_group,
     template::items,
     united_deployment::ChildKind,
 };
@@ -22,7 +23,7 @@ use crate::{
 pub struct KindInfo {
     /// Its `kind`, such as `CloneSet`.
     pub name: &'static str,
-    /// In lower case, as flags and metrics have it.
+    /// As flags and metrics have it: in lower case, and with its group if that is tidegate's own.
     pub singular: &'static str,
     /// As in `kubectl get clone`.
     pub short_name: &'static str,
@@ -36,8 +37,8 @@ pub struct KindInfo {
     pub revision_label: &'static str,
     /// The label of its pods whose value ends in that hash.
     pub pod_revision_label: &'static str,
-    /// The name of the Lease that the upstream operator's leader holds.
-    pub upstream_lease: &'static str,
+    /// The name of the Lease that the upstream operator's leader holds, if the API has one.
+    pub upstream_lease: Option<&'static str>,
 
     pub(super) resource: fn() -> ApiResource,
     pub(super) definition: fn() -> Value,
@@ -89,7 +90,18 @@ impl KindInfo {
 
     /// Its CustomResourceDefinition.
     pub fn definition(&self) -> Value {
-        definition::with_annotations((self.definition)(), self.extensions)
+        let mut crd = definition::with_annotations((self.definition)(), self.extensions);
+        if self.is_in_own_group() {
+            crd["metadata"]["name"] = self.definition_name().into();
+            crd["spec"]["group"] = own_group::NAME.into();
+            crd["spec"]["names"]["shortNames"] = json!([self.short_name]);
+        }
+        crd
+    }
+
+    /// Whether it is of [`own_group::NAME`], which no other operator serves.
+    pub fn is_in_own_group(&self) -> bool {
+        self.upstream_lease.is_none()
     }
 
     pub fn definition_name(&self) -> String {
@@ -137,7 +149,7 @@ impl fmt::Display for KindInfo {
 
 impl fmt::Debug for KindInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
+        f.write_str(self.singular)
     }
 }
 

@@ -11,7 +11,7 @@ pub use self::{
     info::{KindInfo, PodSource},
     spec::{Spec, read},
     table::{
-        ALL, CLONE_SET, DISAGGREGATED_SET, LEADER_WORKER_SET, UNITED_DEPLOYMENT, UnknownKind,
-        named, of_child, parent,
+        ALL, CLONE_SET, DISAGGREGATED_SET, LEADER_WORKER_SET, TIDEGATE_CLONE_SET,
+        TIDEGATE_UNITED_DEPLOYMENT, UNITED_DEPLOYMENT, UnknownKind, named, of, of_child, parent,
     },
 };

@@ -19,11 +19,18 @@ use crate::{
     },
     leader_worker_set::{self, FullLeaderWorkerSet, FullSpec},
     memory::{CloneSetMemory, LeaderWorkerSetMemory},
+    own_group,
     united_deployment::{self, ChildKind, UnitedDeployment, UnitedDeploymentSpec},
 };
 
-pub static ALL: &[&KindInfo] =
-    &[&LEADER_WORKER_SET, &CLONE_SET, &UNITED_DEPLOYMENT, &DISAGGREGATED_SET];
+pub static ALL: &[&KindInfo] = &[
+    &LEADER_WORKER_SET,
+    &CLONE_SET,
+    &UNITED_DEPLOYMENT,
+    &DISAGGREGATED_SET,
+    &TIDEGATE_CLONE_SET,
+    &TIDEGATE_UNITED_DEPLOYMENT,
+];
 
 pub static LEADER_WORKER_SET: KindInfo = KindInfo {
     name: "LeaderWorkerSet",
@@ -42,7 +49,7 @@ pub static LEADER_WORKER_SET: KindInfo = KindInfo {
     strategy_field: "spec.rolloutStrategy",
     revision_label: leader_worker_set::keys::REVISION,
     pod_revision_label: leader_worker_set::keys::REVISION,
-    upstream_lease: "b8b2488c.x-k8s.io",
+    upstream_lease: Some("b8b2488c.x-k8s.io"),
     resource: || ApiResource::erase::<FullLeaderWorkerSet>(&()),
     definition: definition::with_memory::<FullLeaderWorkerSet, LeaderWorkerSetMemory>,
     default: default::<FullSpec>,
@@ -60,7 +67,7 @@ pub static CLONE_SET: KindInfo = KindInfo {
     strategy_field: "spec.updateStrategy",
     revision_label: clone_set::keys::REVISION_HASH,
     pod_revision_label: clone_set::keys::CONTROLLER_REVISION,
-    upstream_lease: "kruise-manager",
+    upstream_lease: Some("kruise-manager"),
     resource: || ApiResource::erase::<CloneSet>(&()),
     definition: definition::with_memory::<CloneSet, CloneSetMemory>,
     default: default::<CloneSetSpec>,
@@ -78,7 +85,7 @@ pub static UNITED_DEPLOYMENT: KindInfo = KindInfo {
     strategy_field: "spec.template",
     revision_label: clone_set::keys::REVISION_HASH,
     pod_revision_label: united_deployment::keys::REVISION,
-    upstream_lease: "kruise-manager",
+    upstream_lease: Some("kruise-manager"),
     resource: || ApiResource::erase::<UnitedDeployment>(&()),
     definition: definition::of::<UnitedDeployment>,
     default: default::<UnitedDeploymentSpec>,
@@ -127,6 +134,25 @@ pub static DISAGGREGATED_SET: KindInfo = KindInfo {
     },
 };
 
+/// For a cluster in which OpenKruise serves [`CLONE_SET`].
+pub static TIDEGATE_CLONE_SET: KindInfo = KindInfo {
+    singular: "cloneset.apps.tidegate.dev",
+    short_name: "tclone",
+    chart_key: "tidegateCloneSet",
+    upstream_lease: None,
+    resource: || own_group::resource(CLONE_SET.resource()),
+    ..CLONE_SET
+};
+
+pub static TIDEGATE_UNITED_DEPLOYMENT: KindInfo = KindInfo {
+    singular: "uniteddeployment.apps.tidegate.dev",
+    short_name: "tud",
+    chart_key: "tidegateUnitedDeployment",
+    upstream_lease: None,
+    resource: || own_group::resource(UNITED_DEPLOYMENT.resource()),
+    ..UNITED_DEPLOYMENT
+};
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not one of {all}", all = Vec::from_iter(ALL.iter().map(|kind| kind.singular)).join(", "))]
 pub struct UnknownKind(pub(crate) String);
@@ -137,15 +163,32 @@ pub fn named(name: &str) -> Result<&'static KindInfo, UnknownKind> {
     known.copied().ok_or_else(|| UnknownKind(name.to_owned()))
 }
 
-/// `None` for a child that Kubernetes itself runs.
+/// The row of an object's `apiVersion` and `kind`, whatever the version.
+pub fn of(api_version: &str, name: &str) -> Option<&'static KindInfo> {
+    let (group, _) = api_version.split_once('/')?;
+    ALL.iter().copied().find(|kind| kind.name == name && kind.resource().group == group)
+}
+
+/// In upstream's group. `None` for a child that Kubernetes itself runs.
 pub fn of_child(child: ChildKind) -> Option<&'static KindInfo> {
     ALL.iter().copied().find(|kind| kind.resource() == child.resource())
+}
+
+impl KindInfo {
+    /// The same kind in the other group, if it is served in two.
+    pub fn in_other_group(&self) -> Option<&'static Self> {
+        ALL.iter().copied().find(|other| other.name == self.name && *other != self)
+    }
+
+    /// The row of this parent's children, which are of its own group where they can be.
+    pub fn child(&self, child: ChildKind) -> Option<&'static Self> {
+        let kind = of_child(child)?;
+        kind.in_other_group().filter(|_| self.is_in_own_group()).or(Some(kind))
+    }
 }
 
 /// The workload that controls an object with these owners, and its name.
 pub fn parent(owners: &[OwnerReference]) -> Option<(&'static KindInfo, String)> {
     let owner = owners.iter().find(|owner| owner.controller == Some(true))?;
-    let kind = named(&owner.kind).ok()?;
-    let group = owner.api_version.split('/').next();
-    (group == Some(&kind.resource().group)).then(|| (kind, owner.name.clone()))
+    Some((of(&owner.api_version, &owner.kind)?, owner.name.clone()))
 }

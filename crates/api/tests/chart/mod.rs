@@ -4,7 +4,9 @@ use std::error::Error;
 
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
-use tidegate_api::{disaggregated_set::RoleScaler, kinds, rollout_policy, worker_set::WorkerSet};
+use tidegate_api::{
+    disaggregated_set::RoleScaler, kinds, own_group, rollout_policy, worker_set::WorkerSet,
+};
 
 /// Each template's file name and text.
 pub fn templates() -> Result<Vec<(String, String)>, Box<dyn Error>> {
@@ -24,10 +26,11 @@ fn template(switch: &str, mut crd: Value) -> Result<(String, String), Box<dyn Er
         "helm.sh/resource-policy": "keep",
     });
     let plural = crd["spec"]["names"]["plural"].as_str().ok_or("a CRD has a plural")?;
+    let prefix = if crd["spec"]["group"] == own_group::NAME { "tidegate-" } else { "" };
     let yaml = serde_saphyr::to_string(&crd)?;
     let text = format!(
         "{{{{- /* Generated from crates/api by `make crds`. */ -}}}}\n\
          {{{{- if .Values.apis.{switch} }}}}\n{yaml}{{{{- end }}}}\n"
     );
-    Ok((format!("{plural}.yaml"), text))
+    Ok((format!("{prefix}{plural}.yaml"), text))
 }

@@ -1,23 +1,30 @@
 //! The cluster that kubectl would talk to.
 
 mod connection;
+mod object;
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::{apps::v1::ControllerRevision, core::v1::Pod};
 use kube::{
     Api, Client,
-    api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, Preconditions, TypeMeta},
+    api::{
+        ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams,
+        Preconditions, TypeMeta,
+    },
+    core::Status,
 };
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tidegate_api::{json::text, kinds::KindInfo, template::items};
+use tidegate_api::{json::text, kinds::KindInfo, united_deployment::keys::REVISION};
 use tidegate_controller::preview::{self, Replica};
 
-pub use self::connection::Connection;
+pub use self::{connection::Connection, object::*};
 use crate::workload::{Target, is_name};
 
 const PAGE_SIZE: u32 = 500;
+pub const MANAGER: &str = "kubectl-tidegate";
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -71,11 +78,35 @@ impl Cluster {
         found.with_context(|| format!("{target} was not found in the namespace {namespace}"))
     }
 
-    pub async fn replicas(&self, kind: &KindInfo, workload: &Value) -> Result<Vec<Replica>> {
+    pub async fn replicas(
+        &self,
+        kind: &'static KindInfo,
+        workload: &Value,
+    ) -> Result<Vec<Replica>> {
         // The operator runs no pod for a selector that it cannot read.
         let Ok(selector) = preview::pod_selector(kind, workload) else { return Ok(Vec::new()) };
         let query = ListParams::default().labels(&selector);
-        Ok(preview::replicas(kind, workload, &self.list(&builtin::<Pod>(), query).await?))
+        let mut pods = self.list(&builtin::<Pod>(), query).await?;
+        if let Some(other) = kind.in_other_group().filter(|_| kind.pod_revision_label == REVISION) {
+            // The pods of a UnitedDeployment say only its name, which one of the other group may share.
+            let names = BTreeSet::from_iter(pods.iter().filter_map(united_deployments_revision));
+            let mut foreign = Vec::new();
+            for name in names {
+                if self.kind_that_owns_revision(name).await? == Some(other) {
+                    foreign.push(name.to_owned());
+                }
+            }
+            pods.retain(|pod| {
+                foreign.iter().all(|name| united_deployments_revision(pod) != Some(name))
+            });
+        }
+        Ok(preview::replicas(kind, workload, &pods))
+    }
+
+    /// `None` if that cannot be told.
+    pub async fn kind_that_owns_revision(&self, name: &str) -> Result<Option<&'static KindInfo>> {
+        let revision = unless_forbidden(self.find(&builtin::<ControllerRevision>(), name).await)?;
+        Ok(revision.flatten().and_then(|revision| Some(Target::parent_of(&revision)?.kind)))
     }
 
     /// A merge patch of a stored object, which fails if another has taken its name.
@@ -87,19 +118,77 @@ impl Cluster {
     ) -> Result<()> {
         patch["metadata"]["uid"] = object["metadata"]["uid"].clone();
         let (api, name) = self.locate(resource, object)?;
-        api.patch(name, &Default::default(), &Patch::Merge(patch)).await.map(drop).map_err(explain)
+        let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
+        api.patch(name, &params, &Patch::Merge(patch)).await.map(drop).map_err(explain)
+    }
+
+    /// The same, for an object that may go at any moment.
+    pub async fn patch_unless_gone(
+        &self,
+        resource: &ApiResource,
+        object: &Value,
+        patch: Value,
+    ) -> Result<()> {
+        let Err(error) = self.patch(resource, object, patch).await else { return Ok(()) };
+        let now = self.around(object)?.find(resource, text(&object["metadata"]["name"])).await?;
+        let is_gone = now.is_none_or(|now| now["metadata"]["uid"] != object["metadata"]["uid"]);
+        if is_gone { Ok(()) } else { Err(error) }
+    }
+
+    pub async fn create(&self, resource: &ApiResource, object: &Value) -> Result<Value> {
+        let params = PostParams { dry_run: false, field_manager: Some(MANAGER.into()) };
+        let stored = self.api(resource).create(&params, &Deserialize::deserialize(object)?).await;
+        Ok(json!(stored.map_err(explain)?))
+    }
+
+    /// Why the API server would not create it, by a dry run.
+    pub async fn refusal_of(
+        &self,
+        resource: &ApiResource,
+        object: &Value,
+    ) -> Result<Option<Status>> {
+        let params = PostParams { dry_run: true, field_manager: None };
+        match self.api(resource).create(&params, &Deserialize::deserialize(object)?).await {
+            Err(kube::Error::Api(status)) => Ok(Some(*status)),
+            outcome => outcome.map(|_| None).map_err(explain),
+        }
     }
 
     /// Deletes a stored object, unless it is gone.
     pub async fn delete(&self, resource: &ApiResource, object: &Value) -> Result<()> {
+        self.delete_with(DeleteParams::default(), resource, object).await
+    }
+
+    /// The same, but leaves what it owns.
+    pub async fn delete_alone(&self, resource: &ApiResource, object: &Value) -> Result<()> {
+        self.delete_with(DeleteParams::orphan(), resource, object).await
+    }
+
+    async fn delete_with(
+        &self,
+        params: DeleteParams,
+        resource: &ApiResource,
+        object: &Value,
+    ) -> Result<()> {
         let uid = Some(text(&object["metadata"]["uid"]).into());
-        let only_this =
-            DeleteParams::default().preconditions(Preconditions { uid, resource_version: None });
+        let only_this = params.preconditions(Preconditions { uid, resource_version: None });
         let (api, name) = self.locate(resource, object)?;
         match api.delete(name, &only_this).await {
             Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
             outcome => outcome.map(drop).map_err(explain),
         }
+    }
+
+    /// The objects with this label that have `owner` among their owners.
+    pub async fn owned_by(
+        &self,
+        owner: &Value,
+        resource: &ApiResource,
+        label: &str,
+    ) -> Result<Vec<Value>> {
+        let mut all = self.list(resource, ListParams::default().labels(label)).await?;
+        all.retain(|object| is_owned_by(object, owner));
+        Ok(all)
     }
 
     fn locate<'a>(
@@ -174,16 +263,4 @@ pub fn explain(error: kube::Error) -> anyhow::Error {
 /// Whether the user lacks the right. Admission may answer with the same code.
 pub fn is_forbidden(error: &kube::Error) -> bool {
     matches!(error, kube::Error::Api(s) if s.is_forbidden() && s.message.contains("forbidden: User"))
-}
-
-/// Such as "llm-0 in ai".
-pub fn placed(object: &Value) -> String {
-    let place =
-        object["metadata"]["namespace"].as_str().map(|namespace| format!(" in {namespace}"));
-    format!("{}{}", text(&object["metadata"]["name"]), place.unwrap_or_default())
-}
-
-pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
-    let mut owners = items(&object["metadata"]["ownerReferences"]).iter();
-    owners.any(|reference| reference["uid"] == owner["metadata"]["uid"])
 }

@@ -39,7 +39,7 @@ pub async fn check(cluster: &Cluster, sets: &[Set]) -> Result<Report> {
             .warnings
             .extend(cluster.list(&kind.resource(), ListParams::default()).await?.iter().map(|it| {
             format!(
-                "{}/{} is not handed back: keep tidegate for it, or OpenKruise replaces its pods",
+                "{}/{} is not handed back with them: keep tidegate for it, or see docs/beside-openkruise.md",
                 kind.short_name,
                 placed(it)
             )

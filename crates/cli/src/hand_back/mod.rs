@@ -22,10 +22,11 @@ use tokio::time::sleep;
 use self::set::Set;
 use crate::{
     cluster::{Cluster, builtin, placed},
-    flags::{Consent, duration, within},
+    flags::within,
     outcome::Outcome,
     output::{Format, say, warn},
     takeover::ownership_flags,
+    transfer::{self, Direction},
     version::CHART_LABEL,
 };
 
@@ -40,32 +41,36 @@ const STEPS: [&str; 5] = [
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// tclone/NAME or tud/NAME, to give that one to OpenKruise [default: all LeaderWorkerSets]
+    #[arg(value_name = "KIND/NAME", num_args = 0..=2)]
+    words: Vec<String>,
     #[command(flatten)]
-    consent: Consent,
-    /// Go on although something cannot go back unharmed
-    #[arg(long)]
+    options: transfer::Options,
+    /// Go on although a LeaderWorkerSet cannot go back unharmed
+    #[arg(long, conflicts_with = "words")]
     force: bool,
-    /// Give up after this long, such as 10m. 0 never does
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "0")]
-    timeout: Duration,
 }
 
 pub async fn run(args: &Args, cluster: &Cluster, format: Format) -> Result<Outcome> {
+    let Args { words, options, force } = args;
+    if !words.is_empty() {
+        return transfer::run(Direction::HandBack, words, options, cluster, format).await;
+    }
     let cluster = &cluster.everywhere();
     let sets = Set::all(cluster).await?;
     let report = check::check(cluster, &sets).await?;
     format.print(&report)?;
-    if args.consent.check || sets.iter().all(Set::is_back) {
+    if options.consent.check || sets.iter().all(Set::is_back) {
         return Ok(Outcome::failed_if(!report.harmed.is_empty()));
     }
-    if !report.harmed.is_empty() && !args.force {
+    if !report.harmed.is_empty() && !force {
         say("Nothing was changed. Mend that first, or pass --force.");
         return Ok(Outcome::Failed);
     }
-    if let Some(outcome) = args.consent.ask(STEPS.into_iter().map(String::from))? {
+    if let Some(outcome) = options.consent.ask(STEPS.into_iter().map(String::from))? {
         return Ok(outcome);
     }
-    let outcome = within(args.timeout, hand_back(cluster, args.force)).await.transpose()?;
+    let outcome = within(options.timeout, hand_back(cluster, *force)).await.transpose()?;
     say(match outcome {
         Some(()) => "Upstream has the LeaderWorkerSets back.",
         None => "Timed out. Run this again to go on.",

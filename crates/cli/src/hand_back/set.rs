@@ -11,7 +11,7 @@ use tidegate_api::{
     json::text, kinds, leader_worker_set::keys, template::items, worker_set::WorkerSet,
 };
 
-use crate::cluster::{Cluster, builtin, is_owned_by};
+use crate::cluster::{Cluster, as_controller, builtin, is_observed, is_owned_by};
 
 pub struct Set {
     pub object: Value,
@@ -119,18 +119,11 @@ impl Set {
 /// hash at once. `None` until its controller has worked that hash out.
 fn adoption(stateful_set: &Value) -> Option<Value> {
     let (metadata, status) = (&stateful_set["metadata"], &stateful_set["status"]);
-    let is_observed = status["observedGeneration"] == metadata["generation"];
-    let owner = json!({
-        "apiVersion": "apps/v1",
-        "kind": "StatefulSet",
-        "name": metadata["name"],
-        "uid": metadata["uid"],
-        "controller": true,
-        "blockOwnerDeletion": true,
-    });
     let labels = json!({
-        keys::CONTROLLER_REVISION: status["updateRevision"].as_str().filter(|_| is_observed)?,
+        keys::CONTROLLER_REVISION: status["updateRevision"].as_str().filter(|_| is_observed(stateful_set))?,
         keys::REVISION: metadata["labels"][keys::REVISION].as_str()?,
     });
-    Some(json!({ "metadata": { "ownerReferences": [owner], "labels": labels } }))
+    Some(
+        json!({ "metadata": { "ownerReferences": [as_controller(stateful_set)], "labels": labels } }),
+    )
 }

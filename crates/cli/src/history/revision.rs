@@ -128,7 +128,8 @@ impl Revision {
             let spec = entry(entry(&mut restored, &path), &["spec"]);
             let stored = &at(&self.data, &path)["spec"];
             // A CloneSet's own revision holds no claim templates, and these then stay.
-            let is_held = |&&field: &&&str| kind != &kinds::CLONE_SET || field == "template";
+            let is_held =
+                |&&field: &&&str| kind.name != kinds::CLONE_SET.name || field == "template";
             for field in child.pod_fields().iter().filter(is_held) {
                 set(spec, &[field], stored[field].clone());
             }

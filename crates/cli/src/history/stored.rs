@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::api::ListParams;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidegate_api::{kinds::KindInfo, united_deployment::PatchRevision};
@@ -12,7 +11,7 @@ use tidegate_controller::preview::Replica;
 
 use super::revision::Revision;
 use crate::{
-    cluster::{Cluster, builtin, is_owned_by},
+    cluster::{Cluster, builtin},
     workload,
 };
 
@@ -25,9 +24,8 @@ pub struct History {
 
 impl History {
     pub async fn of(cluster: &Cluster, kind: &'static KindInfo, workload: &Value) -> Result<Self> {
-        let query = ListParams::default().labels(kind.revision_label);
-        let mut stored = cluster.list(&builtin::<ControllerRevision>(), query).await?;
-        stored.retain(|revision| is_owned_by(revision, workload));
+        let resource = builtin::<ControllerRevision>();
+        let stored = cluster.owned_by(workload, &resource, kind.revision_label).await?;
 
         let mut templates = Vec::from_iter(stored.iter().filter_map(|it| Revision::read(kind, it)));
         let mut revisions = Vec::from_iter(stored.iter().filter_map(|stored| {

@@ -226,6 +226,9 @@ fn collect(mut object: Value, source: Source, manifests: &mut Contents) -> Resul
         let object = without_nulls(with_whole_numbers(object));
         manifests.policies.push(PolicyManifest { object, source });
     } else if let Ok(kind) = kinds::named(name.trim_matches(|c: char| !c.is_alphanumeric())) {
+        // Any spelling of tidegate's group is a mistake to name, and not another project's kind.
+        let kind =
+            kind.in_other_group().filter(|_| api_version.contains("tidegate")).unwrap_or(kind);
         let served = kind.resource();
         if (api_version, name) != (&served.api_version, &served.kind) {
             bail!(

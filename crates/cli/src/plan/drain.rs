@@ -17,7 +17,7 @@ use tidegate_api::{
     kinds::{self, KindInfo},
     resources::Resources,
     template::items,
-    united_deployment::{ChildKind, keys},
+    united_deployment::ChildKind,
 };
 use tidegate_controller::{
     Options,
@@ -30,7 +30,7 @@ use super::{
     report::{least, placed},
 };
 use crate::{
-    cluster::{Cluster, Connection, builtin, unless_forbidden},
+    cluster::{Cluster, Connection, builtin, united_deployments_revision, unless_forbidden},
     output::{BAD, STRONG, paint, plural, printable, table, warn},
     workload::Target,
 };
@@ -86,7 +86,8 @@ impl Drain {
             let on_it = ListParams::default().fields(&format!("spec.nodeName={node}"));
             for pod in scope.list(&builtin::<Pod>(), on_it).await? {
                 let namespace = text(&pod["metadata"]["namespace"]);
-                makers.extend(owner(&pod).map(|owner| (namespace.to_owned(), owner)));
+                let owner = owner(&all.within(namespace)?, &pod).await?;
+                makers.extend(owner.map(|owner| (namespace.to_owned(), owner)));
             }
         }
 
@@ -120,11 +121,13 @@ impl Drain {
 }
 
 /// The workload that makes the pod or, if Kubernetes does, the UnitedDeployment behind that.
-fn owner(pod: &Value) -> Option<(&'static KindInfo, String)> {
-    eviction::workload_of(pod).or_else(|| {
-        let revision = pod["metadata"]["labels"][keys::REVISION].as_str()?;
-        Some((&kinds::UNITED_DEPLOYMENT, revision.rsplit_once('-')?.0.into()))
-    })
+async fn owner(home: &Cluster, pod: &Value) -> Result<Option<(&'static KindInfo, String)>> {
+    let (None, Some(revision)) = (eviction::workload_of(pod), united_deployments_revision(pod))
+    else {
+        return Ok(eviction::workload_of(pod));
+    };
+    let kind = home.kind_that_owns_revision(revision).await?.unwrap_or(&kinds::UNITED_DEPLOYMENT);
+    Ok(revision.rsplit_once('-').map(|(name, _)| (kind, name.into())))
 }
 
 async fn topmost(

@@ -97,7 +97,7 @@ impl Report {
 
         let has = |kinds: &[ChildKind]| kinds.iter().any(|&kind| after.runs(kind));
         let status = old.map_or(&Value::Null, |old| &old["status"]);
-        let is_unsettled = kind == &kinds::UNITED_DEPLOYMENT
+        let is_unsettled = kind.name == kinds::UNITED_DEPLOYMENT.name
             && status["updatedReadyReplicas"] != status["replicas"]
             || kind == &kinds::DISAGGREGATED_SET && status["rollout"]["current"].is_object();
         let notes = [

@@ -16,7 +16,7 @@ use tidegate_api::{
 use tidegate_controller::preview::{Limits, Pod, Replica, ReplicaState};
 
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, is_observed},
     history::History,
     workload::{self, Target},
 };
@@ -64,10 +64,6 @@ pub struct Unit {
     /// The name of a group. A single pod has none.
     pub group: Option<String>,
     pub pods: Vec<Pod>,
-}
-
-fn is_observed(workload: &Value) -> bool {
-    workload["status"]["observedGeneration"] == workload["metadata"]["generation"]
 }
 
 /// The operator's verdict on the present spec.

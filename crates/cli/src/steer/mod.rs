@@ -149,7 +149,7 @@ async fn edit(command: Command, connection: &Connection, format: Format) -> Resu
         }
     };
     let cluster = &Cluster::connect(connection).await?;
-    let mut attempts = 1..write::ATTEMPTS;
+    let mut attempts = 1..crate::managers::ATTEMPTS;
     let (old, edited) = loop {
         let old = match patience {
             Some(patience) => {

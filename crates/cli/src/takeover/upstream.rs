@@ -93,7 +93,8 @@ impl Scope {
         cluster: &Cluster,
         kind: &KindInfo,
     ) -> Result<(Vec<Value>, Vec<Value>)> {
-        let query = ListParams::default().fields(&format!("metadata.name={}", kind.upstream_lease));
+        let query = ListParams::default()
+            .fields(&format!("metadata.name={}", kind.upstream_lease.unwrap_or_default()));
         let all = cluster.list(&builtin::<Lease>(), query).await?;
         Ok(all.into_iter().partition(|lease| self.has(lease)))
     }

@@ -14,10 +14,11 @@ pub trait PerKind {
     fn of<R: Reconciler>() -> Self;
 }
 
-/// `None` only if the list below lacks a kind that the API's table has.
+/// A kind that is served in two groups has the same code in both. `None` only if
+/// the list below lacks a kind that the API's table has.
 pub fn for_kind<T: PerKind>(kind: &KindInfo) -> Option<T> {
     fn row<R: Reconciler, T: PerKind>(kind: &KindInfo) -> Option<T> {
-        (R::Spec::KIND == kind).then(T::of::<R>)
+        (R::Spec::KIND.name == kind.name).then(T::of::<R>)
     }
     let rows = [
         row::<leader_worker_set::LeaderWorkerSets, T>,
@@ -32,16 +33,16 @@ pub fn for_kind<T: PerKind>(kind: &KindInfo) -> Option<T> {
 mod tests {
     use super::*;
 
-    impl PerKind for &KindInfo {
+    impl PerKind for &str {
         fn of<R: Reconciler>() -> Self {
-            R::Spec::KIND
+            R::Spec::KIND.name
         }
     }
 
     #[test]
     fn every_kind_in_the_table_has_a_controller() {
         for &kind in tidegate_api::kinds::ALL {
-            assert_eq!(for_kind(kind), Some(kind));
+            assert_eq!(for_kind(kind), Some(kind.name));
         }
     }
 }

@@ -3,7 +3,7 @@
 use tidegate_api::{
     FieldError,
     extensions::Extensions,
-    kinds::Spec,
+    kinds::{KindInfo, Spec},
     reason::Reason,
     status::{RolloutStatus, Verdict},
     takeover::Obstacle,
@@ -36,7 +36,7 @@ pub trait Reconciler: Sized + Send + Sync + 'static {
     type Carried: Default + Send + Sync;
 
     /// Which pods are watched, and the workload that each belongs to.
-    const PODS: Scope;
+    fn pods(kind: &'static KindInfo) -> Scope;
 
     /// What the spec asks for. [`decide`](Self::decide) must go by the same.
     fn desired(
@@ -46,10 +46,11 @@ pub trait Reconciler: Sized + Send + Sync + 'static {
         options: &Options,
     ) -> Result<Desired, FieldError>;
 
-    fn watch(watches: &mut impl Watch, options: &Options);
+    fn watch(watches: &mut impl Watch, kind: &'static KindInfo, options: &Options);
 
     fn observe(
         source: &impl Source,
+        kind: &'static KindInfo,
         options: &Options,
     ) -> impl Future<Output = Result<Self::Objects, ApiError>> + Send;
 
@@ -99,6 +100,14 @@ impl<S: Status> Decision<S> {
     pub fn left_to_upstream(status: &S, obstacle: &Obstacle) -> Self {
         let message = format!("it is left to the upstream operator, as {obstacle}");
         Self::blocked(status, Reason::LeftToUpstream, message)
+    }
+
+    pub fn moving(status: &S) -> Self {
+        let mut rollout = status.clone().rollout().clone();
+        let message = "it is being moved to another API group, and nothing is repaired meanwhile: \
+                       run `kubectl tidegate adopt` or `hand-back` again if that was interrupted";
+        rollout::overrule(&mut rollout, Verdict::Waiting, Reason::Moving, message.into());
+        Self::only_reporting(status, rollout)
     }
 
     pub fn only_reporting(status: &S, rollout: RolloutStatus) -> Self {

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use kube::{api::ListParams, core::ObjectMeta};
-use tidegate_api::{clone_set::keys::MADE_BY, kinds::KindInfo};
+use tidegate_api::{StringMap, clone_set::keys::MADE_BY, kinds::KindInfo, own_group};
 
 use super::{
     object::{Key, annotation, controller, label},
@@ -51,6 +51,7 @@ impl Scope {
             Self::SuffixedBy(key, kind) => {
                 match controller(metadata.owner_references.as_deref().unwrap_or_default()) {
                     Some(owner) => Resource::Workload(kind).is(owner).then_some(&owner.name)?,
+                    None if !may_adopt(kind, metadata.annotations.as_ref()) => return None,
                     None if let Some(maker) = annotation(metadata, MADE_BY) => maker,
                     None => own_name.strip_suffix(label(metadata, key)?)?.strip_suffix('-')?,
                 }
@@ -82,4 +83,9 @@ impl Scope {
             Self::Namespace => all,
         }
     }
+}
+
+/// Whether an object without an owner was made by the API group of `kind`.
+pub fn may_adopt(kind: &KindInfo, annotations: Option<&StringMap>) -> bool {
+    kind.is_in_own_group() == annotations.is_some_and(|all| all.contains_key(own_group::MARK))
 }

@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{Patch, PropagationPolicy};
 use serde_json::{Value, json};
+use tidegate_api::{json::entry, own_group};
 
 use crate::model::{event::Event, object::Meta, resource::Resource};
 
@@ -187,6 +188,15 @@ impl Step {
 
     pub fn writes(&self) -> impl Iterator<Item = &Write> {
         self.before.iter().chain([&self.write])
+    }
+
+    /// Puts [`own_group::MARK`] on all that it creates.
+    pub fn mark_as_own_groups(&mut self) {
+        for write in self.before.iter_mut().chain([&mut self.write]) {
+            if let Verb::Create(object) | Verb::Ensure(object) = &mut write.verb {
+                *entry(object, &["metadata", "annotations", own_group::MARK]) = "true".into();
+            }
+        }
     }
 
     pub fn reporting(self, event: Event) -> Self {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tidegate_api::{kinds::Spec, reason::Reason, rollout_policy::Release};
+use tidegate_api::{kinds::KindInfo, reason::Reason, rollout_policy::Release};
 
 use crate::model::{
     api_error::ApiError,
@@ -17,6 +17,7 @@ use crate::model::{
     rollout,
     source::{Source, Watch},
     status::{self, Status},
+    step::Step,
     stored::Stored,
 };
 
@@ -30,14 +31,18 @@ pub struct Observed<R: Reconciler> {
 }
 
 impl<R: Reconciler> Observed<R> {
-    pub fn watch(watches: &mut impl Watch, options: &Options) {
-        guard::Objects::watch(watches, R::Spec::KIND, options);
-        R::watch(watches, options);
+    pub fn watch(watches: &mut impl Watch, kind: &'static KindInfo, options: &Options) {
+        guard::Objects::watch(watches, kind, options);
+        R::watch(watches, kind, options);
     }
 
-    pub async fn from(source: &impl Source, options: &Options) -> Result<Self, ApiError> {
+    pub async fn from(
+        source: &impl Source,
+        kind: &'static KindInfo,
+        options: &Options,
+    ) -> Result<Self, ApiError> {
         let guards = guard::Objects::observe(source, options).await?;
-        Ok(Self { guards, own: R::observe(source, options).await? })
+        Ok(Self { guards, own: R::observe(source, kind, options).await? })
     }
 }
 
@@ -91,6 +96,7 @@ impl<R: Reconciler> Task<R> {
         self.failures.observe_generation(workload.generation);
         self.guard.since.get_or_insert(clock.time().0);
         let (mut decision, carried) = match &stored.settings {
+            _ if workload.is_moving() => (Decision::moving(status), None),
             Err(error) => (Decision::blocked(status, Reason::InvalidSpec, error.to_string()), None),
             Ok((spec, extensions)) => {
                 let Self { carried, failures, guard: memory, .. } = &*self;
@@ -130,6 +136,9 @@ impl<R: Reconciler> Task<R> {
             }
             None => stored.release.as_deref().cloned(),
         };
+        if workload.kind.is_in_own_group() {
+            decision.steps.iter_mut().for_each(Step::mark_as_own_groups);
+        }
         let forgot_failures = self.failures.keep_only(&decision.steps);
         let stores_status = self.complete_status(stored, &mut decision, release.as_ref(), clock);
         Proposal { decision, stores_status, forgot_failures, release, carried }

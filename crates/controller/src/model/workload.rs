@@ -1,9 +1,12 @@
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::core::ObjectMeta;
 use tidegate_api::{
     StringMap,
     kinds::{self, KindInfo},
+    own_group,
 };
 
 use crate::model::object::Key;
@@ -47,6 +50,20 @@ impl WorkloadMeta {
 
     pub fn name(&self) -> &str {
         &self.key.name
+    }
+
+    /// What to hash for the name of an object, so that a workload of the same name in the other
+    /// API group does not pick that name too.
+    pub fn salted<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.kind.is_in_own_group() {
+            [own_group::NAME, text].concat().into()
+        } else {
+            text.into()
+        }
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.annotations.contains_key(own_group::MOVING)
     }
 
     /// The reference that makes this workload an object's controller.

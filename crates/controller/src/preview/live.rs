@@ -88,16 +88,22 @@ pub enum ReplicaState {
     Terminating,
 }
 
-impl PerKind for Scope {
+struct PodScope(fn(&'static KindInfo) -> Scope);
+
+impl PerKind for PodScope {
     fn of<R: Reconciler>() -> Self {
-        R::PODS
+        Self(R::pods)
     }
 }
 
+fn pod_scope(kind: &'static KindInfo) -> Option<Scope> {
+    for_kind(kind).map(|PodScope(scope)| scope(kind))
+}
+
 /// A label selector that finds at least the workload's pods.
-pub fn pod_selector(kind: &KindInfo, workload: &Value) -> Result<String, FieldError> {
+pub fn pod_selector(kind: &'static KindInfo, workload: &Value) -> Result<String, FieldError> {
     let name = workload["metadata"]["name"].as_str().unwrap_or_default();
-    Ok(match for_kind(kind) {
+    Ok(match pod_scope(kind) {
         Some(Scope::NamedBy(label)) => format!("{label}={name}"),
         _ => decode::<LabelSelector>("spec.selector", &workload["spec"]["selector"])?
             .compile()
@@ -106,8 +112,8 @@ pub fn pod_selector(kind: &KindInfo, workload: &Value) -> Result<String, FieldEr
 }
 
 /// Those among `pods` that belong to the workload and have not finished.
-pub fn replicas(kind: &KindInfo, workload: &Value, pods: &[Value]) -> Vec<Replica> {
-    let Some((scope, source)) = for_kind::<Scope>(kind).zip(kind.pod_source(workload)) else {
+pub fn replicas(kind: &'static KindInfo, workload: &Value, pods: &[Value]) -> Vec<Replica> {
+    let Some((scope, source)) = pod_scope(kind).zip(kind.pod_source(workload)) else {
         return Vec::new();
     };
     let pods = pods.iter().filter_map(|pod| DynamicObject::deserialize(pod).ok());

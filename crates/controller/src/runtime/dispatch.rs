@@ -6,7 +6,7 @@ mod tests;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use tidegate_api::kinds::{KindInfo, Spec};
+use tidegate_api::kinds::KindInfo;
 use tokio::{
     sync::{
         Notify, mpsc,
@@ -40,20 +40,24 @@ use crate::{
 };
 
 /// Runs the controller of one kind. It ends only if one of its tasks crashes.
-pub async fn dispatch<R: Reconciler>(cluster: Cluster, options: Options) -> Result<(), JoinError> {
-    let kind = R::Spec::KIND;
+pub async fn dispatch<R: Reconciler>(
+    cluster: Cluster,
+    kind: &'static KindInfo,
+    options: Options,
+) -> Result<(), JoinError> {
     await_definition(&cluster, kind).await;
 
     let (wake, mut woken) = mpsc::unbounded_channel();
     let mut watches = Watches::new(cluster.clone(), wake);
     let controller = Arc::new(Controller::<R> {
         observer: Observer::start(cluster.clone(), &mut watches, |all| {
-            Observed::<R>::watch(all, &options)
+            Observed::<R>::watch(all, kind, &options)
         }),
         workloads: watches.add(Resource::Workload(kind), Scope::Itself),
         expectations: watches.filled().await,
         upstream: Upstream::default(),
         turns: Permits::new(cluster.concurrency),
+        kind,
         cluster,
         options,
     });
@@ -117,7 +121,7 @@ impl<R: Reconciler> Workers<R> {
         }
         let Some(uid) = uid else { return self.controller.expectations.forget(&key) };
         let bell = Arc::new(Notify::new());
-        let span = info_span!("workload", kind = %R::Spec::KIND, %key);
+        let span = info_span!("workload", kind = %self.controller.kind, %key);
         let work = work(self.controller.clone(), key.clone(), bell.clone());
         self.by_key
             .insert(key, Worker { uid, bell, task: self.tasks.spawn(work.instrument(span)) });
@@ -125,10 +129,10 @@ impl<R: Reconciler> Workers<R> {
 }
 
 async fn work<R: Reconciler>(controller: Arc<Controller<R>>, key: Key, bell: Arc<Notify>) {
-    let (metrics, kind) = (&controller.cluster.metrics, [R::Spec::KIND.singular]);
+    let (metrics, kind) = (&controller.cluster.metrics, [controller.kind.singular]);
     let mut state = TaskState::default();
     let (mut errors, mut asked) = (0_u32, None::<oneshot::Receiver<Answers>>);
-    let series = metrics.workloads.open(R::Spec::KIND, &key);
+    let series = metrics.workloads.open(controller.kind, &key);
     let error_count = metrics.reconcile_errors.with_label_values(&kind);
     loop {
         match asked.as_mut().map(oneshot::Receiver::try_recv) {

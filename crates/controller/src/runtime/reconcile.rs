@@ -8,7 +8,7 @@ use std::{
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tidegate_api::{kinds::Spec, takeover::Obstacle};
+use tidegate_api::{kinds::KindInfo, takeover::Obstacle};
 
 use crate::{
     model::{
@@ -71,6 +71,7 @@ impl<R: Reconciler> Default for TaskState<R> {
 
 /// The controller of one kind.
 pub struct Controller<R: Reconciler> {
+    pub kind: &'static KindInfo,
     pub observer: Observer,
     pub workloads: Arc<Cache<Stored<R>>>,
     pub cluster: Cluster,
@@ -97,7 +98,11 @@ impl<R: Reconciler> Controller<R> {
         if let Some(obstacle) = obstacle {
             return Self::leave_alone(&actor, stored, &obstacle).await;
         }
-        let objects = Observed::<R>::from(&self.observer.of(key), &self.options).await?;
+        if stored.has_just_moved() {
+            // The plugin gave it its objects, and the watches may be yet to show that.
+            self.expectations.distrust(key);
+        }
+        let objects = Observed::<R>::from(&self.observer.of(key), self.kind, &self.options).await?;
         let (started, began) = (Timestamp::now(), Instant::now());
         let (clock, task) = (Clock::at(started), &mut state.task);
         let proposal = task.propose(stored, &objects, &self.options, &clock, fastrand::u64(..));
@@ -148,7 +153,7 @@ impl<R: Reconciler> Controller<R> {
         let mut status = Decision::left_to_upstream(&stored.status, obstacle).status;
         if status != stored.status {
             let patch = json!({ "rollout": status.rollout() });
-            let resource = Resource::Workload(R::Spec::KIND);
+            let resource = Resource::Workload(stored.workload.kind);
             actor.write(&Write::patch_status(resource, &stored.meta, patch)).await?;
         }
         Ok(Next::At(after(Timestamp::now(), takeover::LOOK_INTERVAL)))
@@ -160,7 +165,7 @@ impl<R: Reconciler> Controller<R> {
         stored: &Cached<Stored<R>>,
         status: Value,
     ) -> Result<(), ApiError> {
-        let resource = R::Spec::KIND.resource();
+        let resource = stored.workload.kind.resource();
         let object = json!({
             "apiVersion": resource.api_version,
             "kind": resource.kind,
@@ -171,7 +176,7 @@ impl<R: Reconciler> Controller<R> {
             },
             "status": status,
         });
-        actor.replace_status(Resource::Workload(R::Spec::KIND), &object).await
+        actor.replace_status(Resource::Workload(stored.workload.kind), &object).await
     }
 
     /// The garbage collector may be orphaning the objects of a workload whose deletion the cache

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, num::NonZero};
 
 use futures::future::BoxFuture;
+use tidegate_api::kinds::KindInfo;
 use tokio::task::{JoinError, JoinSet};
 
 use crate::{
@@ -21,11 +22,13 @@ pub enum Error {
     Stopped(#[from] JoinError),
 }
 
-struct Dispatcher(fn(Cluster, Options) -> BoxFuture<'static, Result<(), JoinError>>);
+struct Dispatcher(
+    fn(Cluster, &'static KindInfo, Options) -> BoxFuture<'static, Result<(), JoinError>>,
+);
 
 impl PerKind for Dispatcher {
     fn of<R: Reconciler>() -> Self {
-        Self(|cluster, options| Box::pin(dispatch::<R>(cluster, options)))
+        Self(|cluster, kind, options| Box::pin(dispatch::<R>(cluster, kind, options)))
     }
 }
 
@@ -43,10 +46,10 @@ pub async fn serve(
     };
     let mut controllers = JoinSet::new();
     // A kind that is named twice must not get two controllers.
-    for Dispatcher(start) in BTreeSet::from_iter(&options.kinds).iter().filter_map(|k| for_kind(k))
-    {
+    for &kind in BTreeSet::from_iter(&options.kinds) {
+        let Some(Dispatcher(start)) = for_kind(kind) else { continue };
         for cluster in &scopes {
-            controllers.spawn(start(cluster.clone(), options.clone()));
+            controllers.spawn(start(cluster.clone(), kind, options.clone()));
         }
     }
     match controllers.join_next().await {

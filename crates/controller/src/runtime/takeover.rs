@@ -5,8 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kube::api::ListParams;
 use tidegate_api::{
-    kinds,
-    kinds::{KindInfo, Spec},
+    kinds::{self, KindInfo},
     takeover::{Custody, Obstacle, Traces},
 };
 use tokio::{sync::Mutex, time::Instant};
@@ -35,14 +34,16 @@ impl Upstream {
         options: &Options,
         workload: &Stored<R>,
     ) -> Result<Option<Obstacle>, ApiError> {
-        if workload.custody == Custody::Tidegate {
+        let kind = workload.workload.kind;
+        let Some(lease) = kind.upstream_lease.filter(|_| workload.custody != Custody::Tidegate)
+        else {
             return Ok(None);
-        }
+        };
         let mut seen = self.seen.lock().await;
         let obstacle = match seen.as_ref().filter(|(at, _)| at.elapsed() < LOOK_INTERVAL) {
             Some((_, obstacle)) => obstacle.clone(),
             None => {
-                let obstacle = look(cluster, options, R::Spec::KIND).await?;
+                let obstacle = look(cluster, options, kind, lease).await?;
                 seen.insert((Instant::now(), obstacle)).1.clone()
             }
         };
@@ -57,8 +58,9 @@ async fn look(
     cluster: &Cluster,
     options: &Options,
     kind: &'static KindInfo,
+    lease: &str,
 ) -> Result<Option<Obstacle>, ApiError> {
-    let its_lease = ListParams::default().fields(&format!("metadata.name={}", kind.upstream_lease));
+    let its_lease = ListParams::default().fields(&format!("metadata.name={lease}"));
     let mut leases = cluster.list_everywhere(Resource::Lease, &its_lease).await?;
     leases.retain(|lease| options.upstream_namespaces.contains(lease));
     let mut traces = Traces { leases, ..Traces::default() };

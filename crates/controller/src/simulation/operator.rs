@@ -53,7 +53,9 @@ pub trait Connection {
 
 impl Operator {
     pub fn start() -> Self {
-        Self { controllers: kinds::ALL.iter().rev().map(|kind| for_kind(kind).unwrap()).collect() }
+        // The store tells kinds apart by name alone, so it has upstream's groups only.
+        let kinds = kinds::ALL.iter().filter(|kind| !kind.is_in_own_group());
+        Self { controllers: kinds.rev().map(|kind| for_kind(kind).unwrap()).collect() }
     }
 
     /// When the next pass is due. As in a cluster, only a change to a workload's own objects, or an
@@ -101,7 +103,7 @@ impl<R: Reconciler> Controller for OneKind<R> {
             Some(seen) => store.changes[seen..].iter().flat_map(|c| c.versions()).collect(),
             None => {
                 self.scopes.watch::<()>(Resource::Workload(R::Spec::KIND), Scope::Itself);
-                Observed::<R>::watch(&mut self.scopes, options);
+                Observed::<R>::watch(&mut self.scopes, R::Spec::KIND, options);
                 store.everything().collect()
             }
         };
@@ -119,7 +121,8 @@ impl<R: Reconciler> Controller for OneKind<R> {
         let Some(object) = store.object(R::Spec::KIND.name, &name).cloned() else { return };
         let stored = object.record::<Stored<R>>().unwrap();
         let source = OneWorkload { store, scopes: &self.scopes, key: &stored.workload.key };
-        let objects = Observed::<R>::from(&source, options).now_or_never().unwrap().unwrap();
+        let objects =
+            Observed::<R>::from(&source, R::Spec::KIND, options).now_or_never().unwrap().unwrap();
 
         let (task, clock) =
             (self.tasks.entry(stored.meta.uid.clone()).or_default(), Clock::at(now));

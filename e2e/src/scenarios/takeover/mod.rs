@@ -3,13 +3,13 @@
 mod command;
 mod hand_back;
 mod roles;
-mod upstream;
+pub(super) mod upstream;
 mod version_1;
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use tidegate_testbed::{Mischief, NodeSpec, Values, repository, tool, wait};
+use tidegate_testbed::{Mischief, Values, repository, tool, wait};
 
 use super::checks::{get, has_exactly, install_kind, serving, text, uids};
 use super::clones::clones;
@@ -67,7 +67,7 @@ async fn is_left_alone(workload: &Workload<'_>, why: &str) -> Result<()> {
 }
 
 async fn at_rest(stage: &Stage) -> Result<()> {
-    stage.testbed()?.kubelets().add_node(NodeSpec::named("kind-worker")).await?;
+    upstream::add_node(stage).await?;
     upstream::start(stage).await?;
     let mut workloads = Vec::new();
     for (kind, replicas) in KINDS {

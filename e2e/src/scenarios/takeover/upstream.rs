@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{Patch, PatchParams};
 use kube::core::Request;
 use serde_json::{Value, json};
-use tidegate_testbed::{manifest::items, repository};
+use tidegate_testbed::{NodeSpec, manifest::items, repository};
 
 use crate::Stage;
 use crate::scenarios::checks::{has_field, text};
@@ -53,6 +53,15 @@ pub async fn hold_lease(
     stage.cluster().kubectl.run(&apply, &format!("{namespace}\n{lease}")).await.map(drop)
 }
 
+/// The one that the UnitedDeployment's first subset selects. It outlasts the scenario.
+pub async fn add_node(stage: &Stage) -> Result<()> {
+    const NAME: &str = "kind-worker";
+    if stage.kubectl(&["get", "node", NAME, "--ignore-not-found"]).await?.is_empty() {
+        stage.testbed()?.kubelets().add_node(NodeSpec::named(NAME)).await?;
+    }
+    Ok(())
+}
+
 /// The workload comes first.
 pub fn objects(kind: &str) -> Result<Vec<Value>> {
     let lines =
@@ -60,8 +69,16 @@ pub fn objects(kind: &str) -> Result<Vec<Value>> {
     Ok(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
 }
 
-/// Dependents are made first and without owners, so that no controller makes any of its own.
+/// [`store`]s them, and waits until tidegate says that it leaves the workload alone.
 pub async fn load(stage: &Stage, objects: &[Value]) -> Result<()> {
+    store(stage, objects).await?;
+    let workload = objects.first().context("no workload")?;
+    let (kind, name) = (text(workload, "/kind"), text(workload, "/metadata/name"));
+    has_field(stage, (kind, name), "/status/rollout/reason", "LeftToUpstream").await
+}
+
+/// Dependents are made first and without owners, so that no controller makes any of its own.
+pub async fn store(stage: &Stage, objects: &[Value]) -> Result<()> {
     let mut uids = HashMap::new();
     let is_made_by_replica_set =
         |object: &Value| object["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet";
@@ -86,10 +103,10 @@ pub async fn load(stage: &Stage, objects: &[Value]) -> Result<()> {
         }
     }
     let workload = objects.first().context("no workload")?;
-    let (kind, name) = (text(workload, "/kind"), text(workload, "/metadata/name"));
+    let name = text(workload, "/metadata/name");
     let status = Patch::Merge(json!({ "status": workload["status"] }));
     stage.api_of(workload)?.patch_status(name, &PatchParams::default(), &status).await?;
-    has_field(stage, (kind, name), "/status/rollout/reason", "LeftToUpstream").await
+    Ok(())
 }
 
 /// Makes the StatefulSet of that name as upstream does: for a set its leaders', for a leader its
@@ -120,7 +137,7 @@ pub fn controlled_by(owner: &Value) -> Value {
 }
 
 /// Encoded as Go does it, or a revision could never be patched. Returns its UID.
-async fn create(stage: &Stage, object: &Value) -> Result<String> {
+pub async fn create(stage: &Stage, object: &Value) -> Result<String> {
     let body =
         object.to_string().replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
     let request = Request::new(stage.api_of(object)?.resource_url())

@@ -24,7 +24,7 @@ use tidegate_api::{
     FieldError,
     clone_set::{CloneSetSpec, CloneSetStatus, keys},
     extensions::Extensions,
-    kinds,
+    kinds::KindInfo,
     memory::CloneSetMemory,
     status::{Condition, RolloutStatus},
 };
@@ -93,7 +93,9 @@ impl Reconciler for CloneSets {
     type Objects = Objects;
     type Carried = Carried;
 
-    const PODS: Scope = Scope::SuffixedBy(keys::INSTANCE_ID, &kinds::CLONE_SET);
+    fn pods(kind: &'static KindInfo) -> Scope {
+        Scope::SuffixedBy(keys::INSTANCE_ID, kind)
+    }
 
     fn desired(
         _: &WorkloadMeta,
@@ -104,14 +106,18 @@ impl Reconciler for CloneSets {
         Ok(Desired::Pods(desired::pods(spec, extensions, options)))
     }
 
-    fn watch(watches: &mut impl Watch, _: &Options) {
-        let scope = |label| Scope::SuffixedBy(label, &kinds::CLONE_SET);
-        watches.watch::<Pod>(Resource::Pod, Self::PODS);
+    fn watch(watches: &mut impl Watch, kind: &'static KindInfo, _: &Options) {
+        let scope = |label| Scope::SuffixedBy(label, kind);
+        watches.watch::<Pod>(Resource::Pod, Self::pods(kind));
         watches.watch::<Revision<RevisionData>>(Resource::Revision, scope(keys::REVISION_HASH));
         watches.watch::<Claim>(Resource::Claim, scope(keys::INSTANCE_ID));
     }
 
-    async fn observe(source: &impl Source, _: &Options) -> Result<Objects, ApiError> {
+    async fn observe(
+        source: &impl Source,
+        _: &'static KindInfo,
+        _: &Options,
+    ) -> Result<Objects, ApiError> {
         let pods = source.peek::<Pod>(Resource::Pod);
         let states = pods.iter().map(|pod| &pod.state).collect();
         Ok(Objects {

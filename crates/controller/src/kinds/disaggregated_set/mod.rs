@@ -20,6 +20,7 @@ use tidegate_api::{
     disaggregated_set::{DisaggregatedSetSpec, DisaggregatedSetStatus, keys},
     extensions::Extensions,
     kinds,
+    kinds::KindInfo,
     status::{Condition, RolloutStatus},
 };
 
@@ -58,7 +59,9 @@ impl Reconciler for DisaggregatedSets {
     type Objects = Objects;
     type Carried = ();
 
-    const PODS: Scope = Scope::NamedBy(keys::NAME);
+    fn pods(_: &'static KindInfo) -> Scope {
+        Scope::NamedBy(keys::NAME)
+    }
 
     fn desired(
         _: &WorkloadMeta,
@@ -69,14 +72,18 @@ impl Reconciler for DisaggregatedSets {
         Ok(Desired::Roles(desired(spec, waits(extensions, options))))
     }
 
-    fn watch(watches: &mut impl Watch, _: &Options) {
-        watches.watch::<Child>(CHILDREN, Self::PODS);
-        watches.watch::<Pod>(Resource::Pod, Self::PODS);
-        watches.watch::<Revision<RevisionData>>(Resource::Revision, Self::PODS);
-        watches.watch::<Scaler>(Resource::RoleScaler, Self::PODS);
+    fn watch(watches: &mut impl Watch, kind: &'static KindInfo, _: &Options) {
+        watches.watch::<Child>(CHILDREN, Self::pods(kind));
+        watches.watch::<Pod>(Resource::Pod, Self::pods(kind));
+        watches.watch::<Revision<RevisionData>>(Resource::Revision, Self::pods(kind));
+        watches.watch::<Scaler>(Resource::RoleScaler, Self::pods(kind));
     }
 
-    async fn observe(source: &impl Source, _: &Options) -> Result<Objects, ApiError> {
+    async fn observe(
+        source: &impl Source,
+        _: &'static KindInfo,
+        _: &Options,
+    ) -> Result<Objects, ApiError> {
         Ok(Objects {
             children: source.view(CHILDREN).await?,
             revisions: source.view(Resource::Revision).await?,

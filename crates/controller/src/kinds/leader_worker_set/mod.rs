@@ -37,6 +37,7 @@ use tidegate_api::{
     FieldError, StringMap,
     extensions::Extensions,
     kinds,
+    kinds::KindInfo,
     leader_worker_set::{FullSpec, LeaderWorkerSetStatus, keys},
     memory::LeaderWorkerSetMemory,
     status::{Condition, RolloutStatus},
@@ -110,7 +111,9 @@ impl Reconciler for LeaderWorkerSets {
     type Objects = Objects;
     type Carried = LastStable<RevisionData>;
 
-    const PODS: Scope = Scope::NamedBy(keys::NAME);
+    fn pods(_: &'static KindInfo) -> Scope {
+        Scope::NamedBy(keys::NAME)
+    }
 
     fn desired(
         workload: &WorkloadMeta,
@@ -121,8 +124,8 @@ impl Reconciler for LeaderWorkerSets {
         Ok(Desired::Pods(desired::pods(workload, spec, extensions, options)))
     }
 
-    fn watch(watches: &mut impl Watch, options: &Options) {
-        let scope = Self::PODS;
+    fn watch(watches: &mut impl Watch, kind: &'static KindInfo, options: &Options) {
+        let scope = Self::pods(kind);
         watches.watch::<Member>(Resource::Pod, scope);
         watches.watch::<Revision<RevisionData>>(Resource::Revision, scope);
         watches.watch::<Claim>(Resource::Claim, scope);
@@ -138,7 +141,11 @@ impl Reconciler for LeaderWorkerSets {
         }
     }
 
-    async fn observe(source: &impl Source, options: &Options) -> Result<Objects, ApiError> {
+    async fn observe(
+        source: &impl Source,
+        _: &'static KindInfo,
+        options: &Options,
+    ) -> Result<Objects, ApiError> {
         let pods = source.peek::<Member>(Resource::Pod);
         let states = pods.iter().map(|pod| &pod.state).collect();
         let pod_groups = source.view_if_installed(Resource::PodGroup).await?;

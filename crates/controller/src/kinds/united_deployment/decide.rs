@@ -42,9 +42,10 @@ fn try_decide(
         // No watch tells of a definition that is installed later.
         pass.clock.look_again_in(RETRY.longest);
         let message = format!(
-            "{} needs the {kind} API, which is switched off or not installed: turn it on in the \
-             chart's `apis`",
-            chosen.path()
+            "{} needs the {kind} API of {}, which is switched off or not installed: turn it on in \
+             the chart's `apis`",
+            chosen.path(),
+            super::resource(pass.workload.kind, kind).api().group
         );
         return Ok(Decision::blocked(pass.status, Reason::KindNotServed, message));
     }

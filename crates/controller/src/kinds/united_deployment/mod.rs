@@ -32,7 +32,7 @@ use std::collections::BTreeMap;
 use tidegate_api::{
     FieldError,
     extensions::Extensions,
-    kinds,
+    kinds::KindInfo,
     status::{Condition, RolloutStatus},
     united_deployment::{ChildKind, UnitedDeploymentSpec, UnitedDeploymentStatus, keys},
 };
@@ -73,7 +73,9 @@ impl Reconciler for UnitedDeployments {
     type Objects = Objects;
     type Carried = ();
 
-    const PODS: Scope = Scope::Prefixing(keys::REVISION);
+    fn pods(_: &'static KindInfo) -> Scope {
+        Scope::Prefixing(keys::REVISION)
+    }
 
     fn desired(
         _: &WorkloadMeta,
@@ -84,22 +86,26 @@ impl Reconciler for UnitedDeployments {
         desired::children(spec, extensions).map(Desired::Children)
     }
 
-    fn watch(watches: &mut impl Watch, options: &Options) {
-        let scope = Self::PODS;
+    fn watch(watches: &mut impl Watch, parent: &'static KindInfo, options: &Options) {
+        let scope = Self::pods(parent);
         for kind in ChildKind::ALL {
-            if kinds::of_child(kind).is_none_or(|api| options.kinds.contains(&api)) {
-                watches.watch_if_installed::<Child>(resource(kind), scope);
+            if parent.child(kind).is_none_or(|api| options.kinds.contains(&api)) {
+                watches.watch_if_installed::<Child>(resource(parent, kind), scope);
             }
         }
         watches.watch::<Pod>(Resource::Pod, scope);
-        let scope = Scope::SuffixedBy(RevisionData::HASH_LABEL, &kinds::UNITED_DEPLOYMENT);
+        let scope = Scope::SuffixedBy(RevisionData::HASH_LABEL, parent);
         watches.watch::<AnyRevision>(Resource::Revision, scope);
     }
 
-    async fn observe(source: &impl Source, _: &Options) -> Result<Objects, ApiError> {
+    async fn observe(
+        source: &impl Source,
+        parent: &'static KindInfo,
+        _: &Options,
+    ) -> Result<Objects, ApiError> {
         let mut children = BTreeMap::new();
         for kind in ChildKind::ALL {
-            let view = source.view_if_installed(resource(kind)).await?;
+            let view = source.view_if_installed(resource(parent, kind)).await?;
             children.extend(view.map(|view| (kind, view)));
         }
         let revisions = source.view::<AnyRevision>(Resource::Revision).await?.into();
@@ -111,12 +117,11 @@ impl Reconciler for UnitedDeployments {
     }
 }
 
-fn resource(kind: ChildKind) -> Resource {
-    match kind {
-        ChildKind::CloneSet => Resource::Workload(&kinds::CLONE_SET),
-        ChildKind::Deployment => Resource::Deployment,
-        ChildKind::StatefulSet => Resource::StatefulSet,
-        ChildKind::LeaderWorkerSet => Resource::Workload(&kinds::LEADER_WORKER_SET),
+fn resource(parent: &KindInfo, child: ChildKind) -> Resource {
+    match parent.child(child) {
+        Some(served) => Resource::Workload(served),
+        None if child == ChildKind::Deployment => Resource::Deployment,
+        None => Resource::StatefulSet,
     }
 }
 

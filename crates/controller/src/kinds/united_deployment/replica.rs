@@ -49,6 +49,8 @@ pub struct Pod {
 /// Which child a pod belongs to. One that was restored from a backup has no owner at first.
 enum Owner {
     Named(String),
+    /// The CloneSet with this UID. One of the other API group may have the same name.
+    WithUid(String),
     /// The one that selects these labels, and so will adopt it.
     Selecting(StringMap),
 }
@@ -95,8 +97,8 @@ fn child_of(pod: &ObjectMeta) -> Option<(ChildKind, Owner)> {
         let (_, kind) = marks.into_iter().find(|(key, _)| label(pod, key).is_some())?;
         return Some((kind, Owner::Selecting(pod.labels.clone()?)));
     };
-    if Resource::Workload(&kinds::CLONE_SET).is(owner) {
-        named(ChildKind::CloneSet, &owner.name)
+    if owner.kind == kinds::CLONE_SET.name {
+        Some((ChildKind::CloneSet, Owner::WithUid(owner.uid.clone())))
     } else if Resource::StatefulSet.is(owner) {
         named(ChildKind::StatefulSet, &owner.name)
     } else if Resource::ReplicaSet.is(owner) {
@@ -116,6 +118,7 @@ pub fn pods_of<'a>(
     let selector = LabelSelector::deserialize(&child.spec["selector"]).ok().map(|s| s.compile());
     let is_own = |pod: &Cached<Pod>| match &pod.owner {
         Owner::Named(name) => *name == child.meta.name,
+        Owner::WithUid(uid) => *uid == child.meta.uid,
         Owner::Selecting(labels) => {
             let set = pod.meta.name.rsplit_once('-').map(|(set, _)| set);
             selector.as_ref().is_some_and(|selector| selector.matches(labels))

@@ -22,6 +22,8 @@ use crate::model::{
     history::History,
     object::{Cached, Ownership},
     pass::Pass,
+    scope::may_adopt,
+    workload::WorkloadMeta,
 };
 
 /// Leaves room for the hash, and for what a StatefulSet or a group adds to the name.
@@ -81,7 +83,7 @@ pub fn gather<'a>(
             children.iter().position(|(k, child)| *k == kind && child.subset == subset.name);
         let mut state = match found {
             Some(position) => SubsetState::of_child(children.remove(position), objects),
-            None => SubsetState::without_child(pass.workload.name(), &subset.name, kind),
+            None => SubsetState::without_child(pass.workload, &subset.name, kind),
         };
         state.change = state.child.map_or(Change::None, |child| wanted.change(child, history));
         states.push(SubsetState { wanted: Some(wanted), share, ..state });
@@ -102,7 +104,10 @@ fn own_children<'a>(
     let mut own = Vec::from_iter(all.filter(|(_, child)| match ownership(child) {
         _ if child.meta.is_terminating() => false,
         Ownership::Owned => true,
-        Ownership::Orphan => selector.matches(&child.labels),
+        Ownership::Orphan => {
+            selector.matches(&child.labels)
+                && may_adopt(pass.workload.kind, Some(&child.annotations))
+        }
         Ownership::Foreign => false,
     }));
     own.sort_by_key(|(_, child)| (ownership(child) != Ownership::Owned, child.meta.created));
@@ -129,10 +134,10 @@ impl<'a> SubsetState<'a> {
 
     /// The name is always the same, so a create is never repeated under another, and a
     /// StatefulSet that is made again finds its claims.
-    fn without_child(parent: &str, subset_name: &'a str, kind: ChildKind) -> Self {
-        let prefix = format!("{parent}-{subset_name}").replace('.', "-");
+    fn without_child(parent: &WorkloadMeta, subset_name: &'a str, kind: ChildKind) -> Self {
+        let prefix = format!("{}-{subset_name}", parent.name()).replace('.', "-");
         let prefix = prefix.get(..MAX_NAME_PREFIX).unwrap_or(&prefix);
-        let hash = short_hash(&json!([parent, subset_name, kind.field()]), 5);
+        let hash = short_hash(&json!([parent.salted(parent.name()), subset_name, kind.field()]), 5);
         Self {
             subset_name,
             kind,

@@ -35,7 +35,7 @@ use crate::{
 /// The one write, if any, that the child needs now.
 pub fn write_child(pass: &Pass<UnitedDeployments>, planned: &SubsetPlan) -> Option<Step> {
     let state = planned.state;
-    let resource = resource(state.kind);
+    let resource = resource(pass.workload.kind, state.kind);
     let (write, done) = match (state.child, &state.wanted) {
         (None, wanted) => (create(pass, planned, wanted.as_ref()?), "created".into()),
         (Some(child), _) if child.meta.ownership(&pass.workload.uid) == Ownership::Orphan => (
@@ -60,7 +60,10 @@ fn create(pass: &Pass<UnitedDeployments>, planned: &SubsetPlan, wanted: &Wanted)
     metadata["name"] = json!(planned.state.child_name);
     metadata["finalizers"] = json!(child.finalizers);
     metadata["ownerReferences"] = json!([pass.workload.as_controller()]);
-    Write::create(resource(child.kind), json!({ "metadata": metadata, "spec": child.spec }))
+    Write::create(
+        resource(pass.workload.kind, child.kind),
+        json!({ "metadata": metadata, "spec": child.spec }),
+    )
 }
 
 /// A merge patch, and what it does in words.
@@ -79,7 +82,7 @@ fn update(
         (json!({ "spec": spec }), done)
     });
     // A template that the API server refuses must not keep the subset from scaling.
-    let was_refused = pass.failures.has(resource(state.kind), &live.meta.name);
+    let was_refused = pass.failures.has(resource(pass.workload.kind, state.kind), &live.meta.name);
     let Some(wanted) = state.wanted.as_ref().filter(|_| scale.is_none() || !was_refused) else {
         return scale;
     };

@@ -114,7 +114,7 @@ impl<'a, C: Content> History<'a, C> {
         let cause = workload.annotations.get(CHANGE_CAUSE);
         let target = Revision {
             change_cause: cause.map(|cause| cause.chars().take(LONGEST_CHANGE_CAUSE).collect()),
-            ..Self::place(wanted, &known, target_hash)
+            ..Self::place(workload, wanted, &known, target_hash)
         };
 
         let mut lost = BTreeSet::from_iter(in_use);
@@ -134,7 +134,12 @@ impl<'a, C: Content> History<'a, C> {
     }
 
     /// A stored revision of the same meaning keeps its hash, so that its pods are up to date.
-    fn place(content: C, stored: &[&Revision<C>], known_as: Option<&str>) -> Revision<C> {
+    fn place(
+        workload: &WorkloadMeta,
+        content: C,
+        stored: &[&Revision<C>],
+        known_as: Option<&str>,
+    ) -> Revision<C> {
         let meaning = content.meaning().to_string();
         let wanted = digest(&meaning);
         let newest = stored.last();
@@ -145,10 +150,12 @@ impl<'a, C: Content> History<'a, C> {
         let hash = match stored.iter().rfind(|stored| stored.digest == wanted) {
             Some(same) => same.hash.clone(),
             None if let Some(hash) = known_as => hash.into(),
-            None => std::iter::successors(Some(wanted), |taken| Some(digest(taken.bytes())))
-                .map(|digest| digest.to_string()[..HASH_LENGTH].to_owned())
-                .find(|hash| stored.iter().all(|stored| stored.hash != *hash))
-                .unwrap_or_default(),
+            None => std::iter::successors(Some(digest(&*workload.salted(&meaning))), |taken| {
+                Some(digest(taken.bytes()))
+            })
+            .map(|digest| digest.to_string()[..HASH_LENGTH].to_owned())
+            .find(|hash| stored.iter().all(|stored| stored.hash != *hash))
+            .unwrap_or_default(),
         };
         let (digest, bytes) = (wanted, meaning.len());
         Revision { hash, content, number, digest, bytes, stable_since: None, change_cause: None }

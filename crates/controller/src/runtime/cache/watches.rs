@@ -92,6 +92,11 @@ impl Expectations {
         }
     }
 
+    /// Has the workload's next view of each resource come from the API server.
+    pub fn distrust(&self, key: &Key) {
+        self.0.values().for_each(|cache| cache.expect(key, Expectation::Unknown));
+    }
+
     /// Drops what is kept for a workload that has gone.
     pub fn forget(&self, key: &Key) {
         self.0.values().for_each(|cache| cache.forget(key));

@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
-use kube::core::{ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, Resource};
+use kube::core::{
+    ApiResource, DynamicObject, DynamicResourceScope, ObjectMeta, Resource, TypeMeta,
+};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use tidegate_api::StringMap;
@@ -13,13 +15,16 @@ use tracing::warn;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Wire")]
 pub struct Listed {
+    types: Option<TypeMeta>,
     pub metadata: ObjectMeta,
     parts: [(&'static str, Unparsed); 4],
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Wire {
+    api_version: Option<String>,
+    kind: Option<String>,
     metadata: Metadata,
     spec: Unparsed,
     status: Unparsed,
@@ -49,7 +54,7 @@ struct Metadata {
 }
 
 impl From<Wire> for Listed {
-    fn from(Wire { metadata, spec, status, data, revision }: Wire) -> Self {
+    fn from(Wire { api_version, kind, metadata, spec, status, data, revision }: Wire) -> Self {
         let metadata = ObjectMeta {
             name: metadata.name,
             generate_name: metadata.generate_name,
@@ -66,15 +71,16 @@ impl From<Wire> for Listed {
             ..ObjectMeta::default()
         };
         let parts = [("spec", spec), ("status", status), ("data", data), ("revision", revision)];
-        Self { metadata, parts }
+        let types = api_version.zip(kind).map(|(api_version, kind)| TypeMeta { api_version, kind });
+        Self { types, metadata, parts }
     }
 }
 
 impl Listed {
     pub fn parse(self) -> DynamicObject {
-        let Self { metadata, parts } = self;
+        let Self { types, metadata, parts } = self;
         let data = parts.map(|(field, part)| (field, parse(&metadata, field, part)));
-        DynamicObject { types: None, metadata, data: Value::from_iter(data) }
+        DynamicObject { types, metadata, data: Value::from_iter(data) }
     }
 }
 

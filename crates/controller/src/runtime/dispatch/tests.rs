@@ -35,7 +35,7 @@ async fn run(sets: Vec<Value>, create: impl Fn(&Call) -> Answer + Send + 'static
         "POST" => create(call),
         _ => Answer::written(1),
     });
-    tokio::spawn(dispatch::<CloneSets>(cluster, Options::default()));
+    tokio::spawn(dispatch::<CloneSets>(cluster, &kinds::CLONE_SET, Options::default()));
     sleep(A_WHILE).await;
     server
 }
