@@ -1,5 +1,5 @@
 # In place: a new image, new labels, or more CPU or memory leave each pod where it is, with its
-# address and its volumes. Any other edit recreates the pods.
+# address and its volumes. So do new annotations. Other edits of the pod's spec recreate it.
 apiVersion: apps.kruise.io/v1alpha1
 kind: CloneSet
 metadata:

@@ -1,8 +1,8 @@
 # One model over two nodes of eight GPUs each, served by vLLM: tensor parallel within a node,
 # pipeline parallel across them. It needs GPU nodes, so the tests only check that it is admitted.
 #
-# A release starts a third and a fourth node's worth of pods first, and gives up the old group only
-# once the new one has loaded the model and served for a minute.
+# A release needs two more such nodes, as it starts a second group first. It gives up the old group
+# only once the new one has loaded the model and served for a minute.
 apiVersion: leaderworkerset.x-k8s.io/v1
 kind: LeaderWorkerSet
 metadata:
