@@ -8,7 +8,7 @@ SIMULATION := --locked --profile simulation --package tidegate-controller --lib
 SIMULATE = SIMULATE_ALL=1 cargo test $(SIMULATION) $(if $(SEED),seeded_)stories -- --test-threads 1 --show-output
 
 .NOTPARALLEL:
-.PHONY: help demo test simulate chaos bench cluster-up cluster-down image kind-up kind-down e2e crds picture lint rust binaries control-plane
+.PHONY: help demo test simulate chaos upgrade bench cluster-up cluster-down image kind-up kind-down e2e crds picture lint rust binaries control-plane
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,10 @@ simulate: rust ## Play 10,000 faulted rollouts and every short story in the in-m
 
 chaos: control-plane binaries ## Run 280 rollouts while the operator and its API server fail (SEED=n ROUNDS=40)
 	target/debug/tidegate-chaos $(if $(SEED),--seed $(SEED)) $(if $(ROUNDS),--rounds $(ROUNDS))
+
+upgrade: control-plane binaries ## Build the first release, and upgrade from it in the middle of rollouts (needs git history)
+	@hack/first-release
+	cargo test $(WORKSPACE) --test upgrade -- --test-threads 1
 
 bench: control-plane ## Measure the release build (ARGS=--help lists the options)
 	cargo build $(WORKSPACE) --release --bin tidegate --bin tidegate-bench

@@ -15,7 +15,7 @@ mod traffic;
 mod transcript;
 mod workload;
 
-pub use cluster::{Backend, Cluster, OPERATOR_NAME};
+pub use cluster::{Backend, Cluster, OPERATOR_NAME, OPERATOR_NAMESPACE};
 pub use journal::{Entry, Journal, Note};
 pub use manifest::{Manifest, Release, Share};
 pub use observer::{Bounds, Census, Member, Milestone, Observer, PodState, Template, Unit};

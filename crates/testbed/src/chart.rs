@@ -1,14 +1,27 @@
 //! The Helm chart, rendered for an operator that runs beside the API server instead of in a pod.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::manifest::{self, items};
-use crate::tools::{output, repository, tool};
+use crate::tools::{built, output, repository, tool};
 
 pub const NAMESPACE: &str = "tidegate-system";
+
+/// An operator and the chart that installs it.
+#[derive(Debug, Clone)]
+pub struct Build {
+    pub operator: PathBuf,
+    pub chart: PathBuf,
+}
+
+impl Build {
+    pub fn of_this_checkout() -> Result<Self> {
+        Ok(Self { operator: built("tidegate")?, chart: repository().join("charts/tidegate") })
+    }
+}
 
 /// Chart values, each as `helm --set` takes it. A later one overrides an earlier one.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,6 +38,11 @@ impl Default for Values {
 }
 
 impl Values {
+    /// The chart's own.
+    pub fn none() -> Self {
+        Self(Vec::new())
+    }
+
     pub fn set(mut self, assignment: impl Into<String>) -> Self {
         self.0.push(assignment.into());
         self
@@ -36,20 +54,26 @@ pub struct Release {
     pub objects: Vec<Value>,
     pub deployment: Value,
     pub service_account: String,
+    pub program: PathBuf,
     pub args: Vec<String>,
 }
 
 impl Release {
-    pub async fn render(values: &Values, kubeconfig: &Path, webhook_port: u16) -> Result<Self> {
+    pub async fn render(
+        build: &Build,
+        values: &Values,
+        kubeconfig: &Path,
+        webhook_port: u16,
+    ) -> Result<Self> {
         let mut helm = tool("helm")?;
         helm.env("KUBECONFIG", kubeconfig).args(["template", "tidegate", "--namespace", NAMESPACE]);
-        helm.arg(repository().join("charts/tidegate")).arg("--no-hooks");
+        helm.arg(&build.chart).arg("--no-hooks");
         helm.args(values.0.iter().map(|assignment| format!("--set={assignment}")));
         let yaml = output(&mut helm, "").await.context("helm template")?;
-        Self::from_objects(manifest::parse(&yaml)?, webhook_port)
+        Self::from_objects(build, manifest::parse(&yaml)?, webhook_port)
     }
 
-    fn from_objects(objects: Vec<Value>, webhook_port: u16) -> Result<Self> {
+    fn from_objects(build: &Build, objects: Vec<Value>, webhook_port: u16) -> Result<Self> {
         let (deployments, mut objects): (Vec<_>, Vec<_>) =
             objects.into_iter().partition(|object| object["kind"] == "Deployment");
         objects.iter_mut().for_each(|object| point_webhooks_at(webhook_port, object));
@@ -61,6 +85,7 @@ impl Release {
             objects,
             deployment: deployment.clone(),
             service_account: text(&pod["serviceAccountName"]).context("no serviceAccountName")?,
+            program: build.operator.clone(),
             args: items(&container["args"]).iter().filter_map(text).collect(),
         })
     }

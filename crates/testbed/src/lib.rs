@@ -23,19 +23,21 @@ use anyhow::Result;
 use kube::Client;
 use tokio::task::JoinSet;
 
-pub use chart::Values;
+pub use chart::{Build, Values};
 use control_plane::ControlPlane;
 pub use kubelet::{Fault, Kubelets, NodeSpec, Pace};
 pub use operator::{Memory, Operator};
 pub use prometheus::Prometheus;
 pub use proxy::{Mischief, Proxy};
 use sandbox::Sandbox;
-pub use tools::{Kubectl, built, connect, repository, tool};
+pub use tools::{Kubectl, built, connect, output, repository, tool};
 
 const DEFAULT_NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
+    /// What to install in the place of this checkout.
+    pub build: Option<Build>,
     pub values: Values,
     pub pace: Pace,
     /// Leaves the controller manager at the 20 requests a second that it has in a real cluster.
@@ -62,7 +64,8 @@ impl Testbed {
 
         // The garbage collector looks for new kinds only every 30 s, so the CRDs go in before it.
         let operator = Operator::new(&sandbox, &control_plane)?;
-        operator.install(&options.values).await?;
+        let build = options.build.clone().map_or_else(Build::of_this_checkout, Ok)?;
+        operator.install(&build, &options.values).await?;
         let controllers = control_plane.start_controllers(&options)?;
 
         let kubelets = Kubelets::new(client.clone(), options.pace);

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
-use crate::chart::{NAMESPACE, Release, Values};
+use crate::chart::{Build, NAMESPACE, Release, Values};
 use crate::control_plane::ControlPlane;
 use crate::credentials::Endpoint;
 use crate::sandbox::{Launcher, Process, Sandbox, free_ports};
-use crate::{Kubectl, built, http, wait};
+use crate::{Kubectl, http, wait};
 
 const PROGRAM: &str = "tidegate";
 
@@ -155,7 +155,7 @@ impl Operator {
     /// Does what `helm upgrade --reset-values` would: other objects, and a new process.
     pub async fn upgrade(&self, values: &Values) -> Result<()> {
         self.stop().await?;
-        self.install(values).await?;
+        self.install(&Build::of_this_checkout()?, values).await?;
         self.start().await
     }
 
@@ -196,9 +196,10 @@ impl Operator {
         Ok(writes)
     }
 
-    pub(crate) async fn install(&self, values: &Values) -> Result<()> {
+    /// Applies the chart. An operator that is running stays, and the next start is of `build`.
+    pub async fn install(&self, build: &Build, values: &Values) -> Result<()> {
         let port = self.webhook_address.port();
-        let release = Release::render(values, &self.admin_kubeconfig, port).await?;
+        let release = Release::render(build, values, &self.admin_kubeconfig, port).await?;
         let namespace =
             json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } });
         let objects = stream(std::iter::once(&namespace).chain(&release.objects));
@@ -226,7 +227,7 @@ impl Operator {
             NAMESPACE,
         )?;
 
-        let mut command = Command::new(built(PROGRAM)?);
+        let mut command = Command::new(&release.program);
         command.env_clear();
         command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
         command.env("KUBECONFIG", kubeconfig).env("NO_COLOR", "1").args(&release.args).args([

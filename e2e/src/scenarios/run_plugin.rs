@@ -1,5 +1,7 @@
 //! Runs `kubectl tidegate` in a scenario's namespace.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use tidegate_testbed::built;
 use tokio::process::Command;
@@ -37,7 +39,12 @@ impl Printed {
 }
 
 pub async fn plugin(stage: &Stage, args: &[&str]) -> Result<Printed> {
-    let mut command = Command::new(built("kubectl-tidegate")?);
+    plugin_at(&built("kubectl-tidegate")?, stage, args).await
+}
+
+/// The same, for another build of it.
+pub async fn plugin_at(program: &Path, stage: &Stage, args: &[&str]) -> Result<Printed> {
+    let mut command = Command::new(program);
     command
         .env_clear()
         // As behind a company's proxy, which the cluster is exempt from.
