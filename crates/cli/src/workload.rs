@@ -39,10 +39,10 @@ pub fn targets(words: &[String]) -> Result<Vec<Target>> {
 pub fn kind_called(resource: &str) -> Option<&'static KindInfo> {
     let resource = resource.to_lowercase();
     let (word, group) = resource.split_once('.').unwrap_or((&resource, ""));
-    let kind = kinds::ALL
-        .iter()
-        .copied()
-        .find(|kind| [kind.short_name, kind.singular, &kind.resource().plural].contains(&word))?;
+    let kind = kinds::ALL.iter().copied().find(|kind| {
+        [kind.short_name, kind.singular, &kind.resource().plural].contains(&word)
+            || kind.other_short_names.contains(&word)
+    })?;
     let own = kind.in_other_group().filter(|other| other.is_in_own_group());
     own.filter(|_| group.contains("tidegate")).or(Some(kind))
 }
@@ -123,6 +123,16 @@ pub fn read(kind: &'static KindInfo, object: &Value) -> Option<Workload> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_short_name_in_a_crd_names_its_kind() {
+        for &kind in kinds::ALL {
+            for name in kind.definition()["spec"]["names"]["shortNames"].as_array().unwrap() {
+                assert_eq!(kind_called(text(name)), Some(kind), "{name}");
+            }
+        }
+        assert_eq!("disaggset/llm".parse::<Target>().unwrap().to_string(), "dset/llm");
+    }
 
     #[test]
     fn a_kind_goes_by_any_name_that_kubectl_knows() {

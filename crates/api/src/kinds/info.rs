@@ -27,6 +27,8 @@ pub struct KindInfo {
     pub singular: &'static str,
     /// As in `kubectl get clone`.
     pub short_name: &'static str,
+    /// Any further short names in its CRD. The plugin accepts them, but prints only `short_name`.
+    pub other_short_names: &'static [&'static str],
     /// Its key under `apis` and `takeover` in the chart's values.
     pub chart_key: &'static str,
     /// The `tidegate.dev/` annotations that it takes.
