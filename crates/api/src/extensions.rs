@@ -6,7 +6,7 @@
 use kube::core::ObjectMeta;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{Amount, Count, FieldError, kinds::KindInfo};
+use crate::{Amount, Count, FieldError, StringMap, kinds::KindInfo};
 
 pub const PREFIX: &str = "tidegate.dev/";
 pub const DRAIN_TIMEOUT_SECONDS: &str = "tidegate.dev/drain-timeout-seconds";
@@ -82,6 +82,11 @@ impl Extensions {
         }
         Ok(())
     }
+}
+
+/// Whether [`PAUSED`] is true among these annotations, in any spelling that admission accepts.
+pub fn is_paused(annotations: &StringMap) -> bool {
+    annotations.get(PAUSED).is_some_and(|text| boolean(text.trim()) == Ok(true))
 }
 
 pub(crate) fn annotation_path(key: &str) -> String {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tidegate_api::{
     Amount, Count,
-    extensions::{MIN_READY_SECONDS, PAUSED},
+    extensions::{self, MIN_READY_SECONDS, PAUSED},
     json::{at, entry},
     united_deployment::{Child, ChildKind},
 };
@@ -21,7 +21,7 @@ pub fn is_on_delete(child: &Child) -> bool {
 pub fn is_paused(child: &Child) -> bool {
     match child.kind.paused_path() {
         Some(path) => *at(&child.spec, path) == true,
-        None => child.annotations.get(PAUSED).is_some_and(|value| value == "true"),
+        None => extensions::is_paused(&child.annotations),
     }
 }
 
@@ -121,5 +121,32 @@ pub fn pause(child: &mut Child, last_outdated: Option<u32>) {
         child.annotations.insert(PAUSED.into(), "true".into());
     } else {
         set_partition(child, last_outdated.map_or(0, |index| index.saturating_add(1)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::ObjectMeta;
+    use tidegate_api::{StringMap, extensions::Extensions, kinds};
+
+    use super::*;
+
+    #[test]
+    fn the_pause_annotation_means_what_it_does_to_admission() {
+        let spellings = [("true", true), ("True", true), (" TRUE ", true), ("False", false)];
+        for (text, paused) in spellings {
+            let annotations = StringMap::from([(PAUSED.into(), text.into())]);
+            let metadata =
+                ObjectMeta { annotations: Some(annotations.clone()), ..ObjectMeta::default() };
+            let admitted = Extensions::of(&kinds::LEADER_WORKER_SET, &metadata).unwrap();
+            let child = Child {
+                kind: ChildKind::LeaderWorkerSet,
+                labels: StringMap::new(),
+                annotations,
+                finalizers: Vec::new(),
+                spec: json!({}),
+            };
+            assert_eq!((admitted.paused, is_paused(&child)), (paused, paused), "{text:?}");
+        }
     }
 }
