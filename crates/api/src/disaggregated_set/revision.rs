@@ -47,7 +47,9 @@ fn short_hash(text: &str) -> String {
         .collect()
 }
 
-/// The `stored` roles, each with the size and the budgets that it has in the `present` ones.
+/// The `stored` roles, each with its `present` values of the settings that start no rollout: size,
+/// scaling, budgets and `groupReplacementPolicy`. That policy is reverted only along with
+/// `groupIdentity`, as Immediate is valid only with Hash.
 pub fn restored(stored: &[Role], present: &[Role]) -> Vec<Role> {
     let restore = |stored: &Role| {
         let mut role = stored.clone();

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use tidegate_api::{
-    disaggregated_set::{DisaggregatedSetSpec, Role},
+    Count,
+    disaggregated_set::{DisaggregatedSetSpec, Role, restored},
     united_deployment::ChildKind,
 };
 use tidegate_planner::{
@@ -13,29 +14,36 @@ use tidegate_planner::{
 use super::{Pass, child::Children, revision::Revisions, slices::Slot};
 use crate::model::guard::{Course, Guarded, Images, Member, Subject, templates_in_use};
 
-/// The spec with the stable revision's roles, at the sizes and budgets that they have now.
+/// During a rollback, the spec with the stable revision's roles in place of its own.
 pub fn rolled_back(
     pass: &Pass,
     revisions: &Revisions,
     children: &Children,
 ) -> Option<DisaggregatedSetSpec> {
     let stable = revisions.stable_hash().filter(|_| pass.guard.rolls_back())?;
+    // The revision holds each role's first size. Only its children record the latest.
+    let last_size = |role: &str| {
+        let own = children.iter().filter(|(name, _)| (name.revision, name.role) == (stable, role));
+        own.filter_map(|(_, child)| child.initial_replicas()).max()
+    };
     let mut spec = pass.spec.clone();
-    spec.roles = revisions.roles(stable).into();
-    for role in &mut spec.roles {
-        if let Some(now) = pass.spec.roles.iter().find(|now| now.name == role.name) {
-            (role.scaling, role.spec.replicas) = (now.scaling, now.spec.replicas);
-            role.spec.rollout_strategy = now.spec.rollout_strategy;
-        } else {
-            // The revision has the size that it was first stored with, and its children the last.
-            let own = children
-                .iter()
-                .filter(|(name, _)| (name.revision, name.role) == (stable, &role.name));
-            let last = own.filter_map(|(_, child)| child.initial_replicas()).max();
-            (role.scaling, role.spec.replicas) = (None, last.unwrap_or(role.spec.replicas));
-        }
-    }
+    spec.roles = rolled_back_roles(revisions.roles(stable), &pass.spec.roles, last_size);
     Some(spec).filter(|spec| !spec.roles.is_empty())
+}
+
+/// The `stable` roles, [`restored`]. One that the spec has dropped comes back at its `last_size`,
+/// and as a Static role, since its scaler is gone.
+fn rolled_back_roles(
+    stable: &[Role],
+    present: &[Role],
+    last_size: impl Fn(&str) -> Option<Count>,
+) -> Vec<Role> {
+    let mut roles = restored(stable, present);
+    for role in roles.iter_mut().filter(|role| present.iter().all(|now| now.name != role.name)) {
+        role.scaling = None;
+        role.spec.replicas = last_size(&role.name).unwrap_or(role.spec.replicas);
+    }
+    roles
 }
 
 /// `revisions` are those of the spec as it is stored. Limits the `goal` to what the guard allows.
@@ -120,4 +128,40 @@ fn members<'a>(goal: &Goal, slots: &'a [Slot]) -> Vec<Member<'a>> {
         })
     });
     members.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{with, yaml};
+
+    /// The role `decode` with this image, and these fields in its spec.
+    fn role(image: &str, fields: &str) -> Role {
+        let pod = json!({ "spec": { "containers": [{ "name": "app", "image": image }] } });
+        let spec = json!({ "leaderWorkerTemplate": { "workerTemplate": pod } });
+        let role = json!({ "name": "decode", "spec": with(spec, &format!("{{ {fields} }}")) });
+        serde_json::from_value(role).unwrap()
+    }
+
+    #[test]
+    fn a_rollback_keeps_the_present_size_and_replacement_policy() {
+        let now = "groupIdentity: Hash, replicas: 4, groupReplacementPolicy: Immediate";
+        let (stable, present) = (role("v1", "groupIdentity: Hash"), role("v2", now));
+        assert_eq!(rolled_back_roles(&[stable], &[present], |_| None), [role("v1", now)]);
+    }
+
+    #[test]
+    fn a_rollback_to_ordinal_groups_reverts_the_replacement_policy_too() {
+        let stable = [role("v1", "groupIdentity: Ordinal")];
+        let present = [role("v2", "groupIdentity: Hash, groupReplacementPolicy: Immediate")];
+        assert_eq!(rolled_back_roles(&stable, &present, |_| None), stable);
+    }
+
+    #[test]
+    fn a_dropped_role_comes_back_static_and_at_its_last_size() {
+        let mut stable = role("v1", "replicas: 2");
+        stable.scaling = serde_json::from_value(yaml("mode: External")).unwrap();
+        let roles = rolled_back_roles(&[stable], &[], |_| Some(Count::new(4)));
+        assert_eq!(roles, [role("v1", "replicas: 4")]);
+    }
 }
