@@ -7,7 +7,8 @@ use crate::{
     takeover, transfer, version,
 };
 
-/// Preview, follow and steer the rollouts of LeaderWorkerSets, CloneSets and UnitedDeployments.
+/// Preview, follow and steer the rollouts of LeaderWorkerSets, CloneSets, UnitedDeployments and
+/// DisaggregatedSets.
 #[derive(Parser)]
 #[command(
     name = "kubectl-tidegate",

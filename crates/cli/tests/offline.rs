@@ -334,6 +334,15 @@ fn a_manifest_cannot_steer_the_terminal() {
 }
 
 #[test]
+fn the_help_of_takeover_gives_both_defaults_for_the_upstream_namespaces() {
+    let (_, help) = run(&["takeover", "--help"], "");
+    let help = Vec::from_iter(help.split_whitespace()).join(" ");
+    let built_in = tidegate_api::takeover::Namespaces::DEFAULT.join(",");
+    let default = format!("an installed tidegate's upstreamNamespaces, or else {built_in}]");
+    assert!(help.contains(&default), "{help}");
+}
+
+#[test]
 fn bash_completes_a_commands_flags() {
     let (_, script) = run(&["completion", "bash"], "");
     let press_tab = "COMP_WORDS=(kubectl-tidegate plan --fail-b) COMP_CWORD=2

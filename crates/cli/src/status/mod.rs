@@ -38,7 +38,7 @@ const LOOKS_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// lws/NAME, clone/NAME or ud/NAME [default: list all, once]
+    /// lws/NAME, clone/NAME, ud/NAME, dset/NAME, tclone/NAME or tud/NAME [default: list all, once]
     #[arg(value_name = "KIND/NAME", conflicts_with_all = ["paths", "kustomize", "selector"])]
     words: Vec<String>,
     #[command(flatten)]

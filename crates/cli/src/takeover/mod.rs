@@ -47,7 +47,8 @@ pub struct Args {
     /// Take over from this operator, and leave the other running
     #[arg(long, value_name = "OPERATOR")]
     only: Option<Operator>,
-    /// Where upstream runs [default: lws-system,kruise-system]
+    /// Where upstream runs [default: an installed tidegate's upstreamNamespaces, or else
+    /// lws-system,kruise-system]
     #[arg(long, value_name = "NAMESPACES", value_delimiter = ',')]
     upstream_namespaces: Vec<String>,
     /// A new file for the backup [default: tidegate-takeover-TIME.json]
