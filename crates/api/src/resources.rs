@@ -1,6 +1,6 @@
 //! What a pod asks of a node.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter::Sum, ops::Add};
 
 use serde_json::Value;
 
@@ -42,9 +42,15 @@ impl Resources {
     }
 }
 
+impl Sum for Resources {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, more| sum.merge(more, Add::add))
+    }
+}
+
 /// What the scheduler sets aside for a pod: the most that runs at any one time.
 pub fn requests(template: &Template) -> Resources {
-    let (spec, add) = (template.spec(), std::ops::Add::add);
+    let (spec, add) = (template.spec(), Add::add);
     let (mut running, mut peak) = (Resources::default(), Resources::default());
     for init in items(&spec["initContainers"]) {
         let during = running.clone().merge(Resources::requested(init), add);

@@ -1,6 +1,6 @@
 //! The previews of all workloads, the removals, and the line that sums them up.
 
-use std::{fmt, ops::Add};
+use std::fmt;
 
 use serde::Serialize;
 use tidegate_api::{Amount, resources::Resources};
@@ -58,8 +58,7 @@ impl Removal {
 impl Fleet {
     pub fn new(items: Vec<Report>, removals: Vec<Removal>) -> Self {
         let count = |test: fn(&&Report) -> bool| items.iter().filter(test).count();
-        let peaks = items.iter().map(Report::peak_requests);
-        let peak_requests = peaks.fold(Resources::default(), |sum, more| sum.merge(more, Add::add));
+        let peak_requests: Resources = items.iter().map(Report::peak_requests).sum();
         let summary = Summary {
             new: count(|item| !item.exists),
             changed: count(|item| item.is_changed()),

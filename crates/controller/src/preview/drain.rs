@@ -1,6 +1,6 @@
 //! What draining some nodes would do to a workload, if there is room elsewhere.
 
-use std::{mem, ops::Add};
+use std::mem;
 
 use tidegate_api::{kinds, resources::Resources};
 use tidegate_planner::{
@@ -254,7 +254,7 @@ impl Run<'_> {
         let surge = |maker: &Maker| (maker.units.len() as u32).saturating_sub(maker.goal.replicas);
         let requests =
             self.makers.iter().map(|maker| maker.part.pods.requests.clone().times(surge(maker)));
-        let requests = requests.fold(Resources::default(), |sum, more| sum.merge(more, Add::add));
+        let requests: Resources = requests.sum();
         outcome.lowest_serving = outcome.lowest_serving.min(self.serving());
         outcome.surge_units = outcome.surge_units.max(self.makers.iter().map(surge).sum());
         outcome.surge_requests = mem::take(&mut outcome.surge_requests).merge(requests, Ord::max);

@@ -1,12 +1,10 @@
 //! Runs the planner for roles wave by wave. A group counts as serving only if it is usable.
 
-use std::ops::Add;
-
 use tidegate_api::resources::Resources;
 use tidegate_planner::{Health, Identity, Revision, Unit, Verdict, Wait, roles};
 
 use super::{
-    waves::{MOST_REPLICAS, MOST_WORK, Outcome, Release, RoleWaves, TooLarge, Wave},
+    waves::{MOST_WORK, Outcome, Release, RoleWaves, TooLarge, Wave, check_size},
     workload::{Part, Workload},
 };
 use crate::model::desired::Route;
@@ -48,9 +46,7 @@ pub fn simulate(
     new: &Workload,
     release: Release,
 ) -> Result<Outcome, TooLarge> {
-    if old.into_iter().chain([new]).any(|version| version.limits().replicas > MOST_REPLICAS) {
-        return Err(TooLarge::Replicas);
-    }
+    check_size(old, new)?;
     let mut run = Run::at_rest(old, new);
     let mut outcome = Outcome::starting_at(sum(run.waves()), run.requests());
     let role =
@@ -159,8 +155,7 @@ impl<'a> Run<'a> {
 
     fn requests(&self) -> Resources {
         let children = self.slices.iter().flat_map(|slice| slice.iter().zip(&self.parts));
-        let each = children.map(|(child, part)| part.pods.requests.clone().times(child.size));
-        each.fold(Resources::default(), |sum, more| sum.merge(more, Add::add))
+        children.map(|(child, part)| part.pods.requests.clone().times(child.size)).sum()
     }
 }
 

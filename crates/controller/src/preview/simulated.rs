@@ -138,7 +138,7 @@ impl<'a> Simulated<'a> {
         let each = outdated.chain([(NEW, &self.wanted.requests)]).map(|(revision, requests)| {
             requests.clone().times(self.count(|unit| unit.revision == revision))
         });
-        each.fold(Resources::default(), |sum, more| sum.merge(more, std::ops::Add::add))
+        each.sum()
     }
 
     pub fn count(&self, test: impl Fn(&Unit) -> bool) -> u32 {

@@ -8,7 +8,7 @@ use tidegate_planner::{
 use super::{
     live::{Replica, ReplicaState},
     simulated::{NEW, Simulated},
-    waves::{MOST_REPLICAS, TooLarge},
+    waves::{TooLarge, check_size},
     workload::{Part, Workload},
 };
 use crate::children::pacing;
@@ -46,9 +46,7 @@ impl Start<'_> {
     /// The parts of `new`, and then those that it no longer has.
     pub(super) fn parts<'a>(&'a self, new: &'a Workload) -> Result<Vec<Simulated<'a>>, TooLarge> {
         let old = self.workload();
-        if old.into_iter().chain([new]).any(|version| version.limits().replicas > MOST_REPLICAS) {
-            return Err(TooLarge::Replicas);
-        }
+        check_size(old, new)?;
         let mut parts =
             Vec::from_iter((0..new.parts.len()).map(|position| Simulated::empty(new, position)));
         match (self, parts.as_mut_slice()) {

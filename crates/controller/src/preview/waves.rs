@@ -1,6 +1,6 @@
 //! Runs the planner wave by wave. A wave is all that it does before a new unit turns ready.
 
-use std::{mem, ops::Add};
+use std::mem;
 
 use serde::Serialize;
 use tidegate_api::resources::Resources;
@@ -11,7 +11,7 @@ use super::{
     workload::Workload,
 };
 
-pub(super) const MOST_REPLICAS: u32 = 100_000;
+const MOST_REPLICAS: u32 = 100_000;
 /// Units times steps: a few seconds of work.
 pub(super) const MOST_WORK: u64 = 100_000_000;
 
@@ -22,6 +22,14 @@ pub enum TooLarge {
     Replicas,
     #[error("it has too many replicas and waves to preview: try fewer replicas")]
     Work,
+}
+
+/// Refuses to preview an edit if either version has too many replicas.
+pub(super) fn check_size(old: Option<&Workload>, new: &Workload) -> Result<(), TooLarge> {
+    if old.into_iter().chain([new]).any(|version| version.limits().replicas > MOST_REPLICAS) {
+        return Err(TooLarge::Replicas);
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,8 +152,7 @@ impl Run<'_> {
 }
 
 fn requests(parts: &[Simulated]) -> Resources {
-    let each = parts.iter().map(Simulated::requests);
-    each.fold(Resources::default(), |sum, more| sum.merge(more, Add::add))
+    parts.iter().map(Simulated::requests).sum()
 }
 
 impl Outcome {
