@@ -1,6 +1,6 @@
 //! From counts and percentages to the figures that a plan keeps to.
 
-use crate::{Goal, Identity, SurgeFirst};
+use crate::{Goal, Identity, Lifecycle, Replacement, SurgeFirst, Unit, narrow};
 
 /// A number of units, given outright or as a share of the replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,11 +13,11 @@ pub enum Amount {
 
 impl Amount {
     pub(crate) fn rounded_down(self, replicas: u32) -> u32 {
-        saturate(self.hundredths(replicas) / 100)
+        narrow(self.hundredths(replicas) / 100)
     }
 
     pub(crate) fn rounded_up(self, replicas: u32) -> u32 {
-        saturate(self.hundredths(replicas).div_ceil(100))
+        narrow(self.hundredths(replicas).div_ceil(100))
     }
 
     fn hundredths(self, replicas: u32) -> u64 {
@@ -32,10 +32,6 @@ impl From<u32> for Amount {
     fn from(count: u32) -> Self {
         Self::Count(count)
     }
-}
-
-fn saturate(number: u64) -> u32 {
-    u32::try_from(number).unwrap_or(u32::MAX)
 }
 
 /// A goal's limits, as counts.
@@ -78,6 +74,12 @@ impl Goal {
             floor: capacity.saturating_sub(unavailable).max(protects_last.into()),
             ceiling: self.replicas.saturating_add(surge),
         }
+    }
+
+    /// Every unit does, except a terminating one under [`Replacement::TerminationStarted`].
+    pub(crate) fn counts_against_the_ceiling(&self, unit: &Unit) -> bool {
+        unit.lifecycle != Lifecycle::Terminating
+            || self.replacement == Replacement::TerminationComplete
     }
 
     fn partition_count(&self) -> u32 {

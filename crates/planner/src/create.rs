@@ -3,7 +3,7 @@
 use crate::census::Census;
 use crate::pace::Pace;
 use crate::retire::Retired;
-use crate::{Action, Cause, Identity, Lifecycle, Replacement, Revision, Unit, count};
+use crate::{Action, Cause, Identity, Lifecycle, Revision, Unit, count};
 
 /// The most units that one plan creates.
 pub const CREATE_BATCH: u32 = 500;
@@ -42,12 +42,6 @@ fn missing_surge(census: &Census, retired: &Retired) -> u32 {
     wanted.saturating_sub(spare).saturating_sub(retired.spares_removed)
 }
 
-/// Whether a leaving unit still counts against the ceiling.
-fn lingers(census: &Census, unit: &Unit) -> bool {
-    unit.lifecycle != Lifecycle::Terminating
-        || census.goal.replacement == Replacement::TerminationComplete
-}
-
 /// Adds units as the ceiling, the batch and the scale-up limit allow.
 struct Creates<'a> {
     census: &'a Census<'a>,
@@ -61,7 +55,7 @@ struct Creates<'a> {
 
 impl<'a> Creates<'a> {
     fn new(census: &'a Census<'a>, scaled_up: bool) -> Self {
-        let lingering = count(census.leaving.iter().filter(|unit| lingers(census, unit)));
+        let lingering = count(census.leaving.iter().filter(|unit| census.goal.counts_against_the_ceiling(unit)));
         Self { census, scaled_up, live: census.live_count(), lingering, actions: Vec::new() }
     }
 
@@ -94,7 +88,7 @@ impl<'a> Creates<'a> {
 
     /// A replica waits for its own index rather than take another, and keeps its place meanwhile.
     fn succeed(&mut self, leaving: &Unit, revision: Revision) {
-        if !self.revive(leaving, revision, Some(leaving.index)) && !lingers(self.census, leaving) {
+        if !self.revive(leaving, revision, Some(leaving.index)) && !self.census.goal.counts_against_the_ceiling(leaving) {
             self.lingering += 1;
         }
     }

@@ -104,3 +104,8 @@ pub fn plan_with(
 fn count(items: impl IntoIterator) -> u32 {
     u32::try_from(items.into_iter().count()).unwrap_or(u32::MAX)
 }
+
+/// Saturates at `u32::MAX`.
+fn narrow(number: u64) -> u32 {
+    u32::try_from(number).unwrap_or(u32::MAX)
+}

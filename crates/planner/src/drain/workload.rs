@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::input::{Drain, Eviction, State, Vacancy};
-use crate::{Budget, Goal, Identity, Lifecycle, Replacement, Unit, Updates, count};
+use crate::{Budget, Goal, Identity, Unit, Updates, count};
 
 pub struct Workload<'a> {
     pub goal: &'a Goal,
@@ -147,10 +147,5 @@ impl<'a> Workload<'a> {
 
     pub fn successor(&self, vacancy: &Vacancy) -> Option<usize> {
         self.at_index(vacancy.index).filter(|&at| !self.units[at].is_leaving())
-    }
-
-    pub fn counts_against_the_ceiling(&self, unit: &Unit) -> bool {
-        unit.lifecycle != Lifecycle::Terminating
-            || self.goal.replacement == Replacement::TerminationComplete
     }
 }

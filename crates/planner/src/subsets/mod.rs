@@ -23,12 +23,9 @@ pub use turns::{
 };
 
 pub use crate::compat::{Holder, Roller};
+use crate::narrow;
 
 /// A sum of replicas, which may be more than any one count can hold.
 fn sum(counts: impl IntoIterator<Item = u32>) -> u64 {
     counts.into_iter().map(u64::from).sum()
-}
-
-fn narrow(count: u64) -> u32 {
-    u32::try_from(count).unwrap_or(u32::MAX)
 }
