@@ -5,11 +5,9 @@ use serde_json::{Value, json};
 
 use super::{
     FullSpec, Identity, PlacementType, ReplacementPolicy, RestartPolicy, StartupPolicy, keys,
-    policies::Level, topology,
+    policies::Level, topology, validate::TEMPLATE,
 };
 use crate::{Count, Findings, StringMap, extensions::annotation_path, names, template::Template};
-
-const TEMPLATE: &str = "spec.leaderWorkerTemplate";
 
 impl FullSpec {
     pub(super) fn check_policies(&self, metadata: &ObjectMeta, findings: &mut Findings) {

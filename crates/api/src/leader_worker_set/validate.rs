@@ -11,7 +11,7 @@ use crate::{
     template::{Template, check_claims},
 };
 
-const TEMPLATE: &str = "spec.leaderWorkerTemplate";
+pub(super) const TEMPLATE: &str = "spec.leaderWorkerTemplate";
 const ROLLING: &str = "spec.rolloutStrategy.rollingUpdateConfiguration";
 const MAX_REPLICAS: u32 = 1_000_000;
 const MAX_TPU_GROUP: u32 = 4096;
@@ -147,7 +147,7 @@ impl FullSpec {
 
     fn check_topology(&self, metadata: &ObjectMeta, findings: &mut Findings) {
         let annotation = |key| metadata.annotations.as_ref().and_then(|all| all.get(key));
-        for key in [keys::EXCLUSIVE_TOPOLOGY, keys::SUBGROUP_EXCLUSIVE_TOPOLOGY] {
+        for key in keys::TOPOLOGY {
             if annotation(key).is_some_and(|label| !label.is_empty() && !names::is_label_key(label))
             {
                 let message = "must be the key of a node label, such as kubernetes.io/hostname";

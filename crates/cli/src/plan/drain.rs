@@ -122,10 +122,10 @@ impl Drain {
 
 /// The workload that makes the pod or, if Kubernetes does, the UnitedDeployment behind that.
 async fn owner(home: &Cluster, pod: &Value) -> Result<Option<(&'static KindInfo, String)>> {
-    let (None, Some(revision)) = (eviction::workload_of(pod), united_deployments_revision(pod))
-    else {
-        return Ok(eviction::workload_of(pod));
-    };
+    if let Some(workload) = eviction::workload_of(pod) {
+        return Ok(Some(workload));
+    }
+    let Some(revision) = united_deployments_revision(pod) else { return Ok(None) };
     let kind = home.kind_that_owns_revision(revision).await?.unwrap_or(&kinds::UNITED_DEPLOYMENT);
     Ok(revision.rsplit_once('-').map(|(name, _)| (kind, name.into())))
 }
