@@ -22,15 +22,15 @@ use crate::{
 
 const FILES: &str = ":0";
 const NO_FILES: &str = ":4";
-const PATIENCE: Duration = Duration::from_secs(3);
+const LIST_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A script for the command `kubectl-tidegate` itself.
 pub fn print_script(mut command: Command, shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
     // The generator spells a hyphen in two ways, and its bash script then completes no flag.
-    let stand_in = "kubectl_tidegate";
-    clap_complete::generate(shell, &mut command, stand_in, &mut script);
-    let script = String::from_utf8(script)?.replace(stand_in, "kubectl-tidegate");
+    let placeholder = "kubectl_tidegate";
+    clap_complete::generate(shell, &mut command, placeholder, &mut script);
+    let script = String::from_utf8(script)?.replace(placeholder, "kubectl-tidegate");
     Ok(io::stdout().write_all(script.as_bytes())?)
 }
 
@@ -98,7 +98,7 @@ async fn names(root: &Command, words: &[String], resource: ApiResource) -> Vec<S
         let scope = if is_namespaced { cluster } else { cluster.everywhere() };
         scope.list(&resource, Default::default()).await
     };
-    let objects = within(PATIENCE, list).await.and_then(Result::ok).unwrap_or_default();
+    let objects = within(LIST_TIMEOUT, list).await.and_then(Result::ok).unwrap_or_default();
     let names = objects.iter().map(|object| text(&object["metadata"]["name"]));
     names.filter(|name| is_name(name)).map(String::from).collect()
 }

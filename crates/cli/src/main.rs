@@ -38,10 +38,10 @@ async fn main() -> ExitCode {
     match run(Args::parse()).await {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
-            let is_unread = error
+            let is_broken_pipe = error
                 .downcast_ref::<io::Error>()
                 .is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe);
-            if !is_unread {
+            if !is_broken_pipe {
                 say(format_args!("error: {error:#}"));
             }
             ExitCode::from(Outcome::Incomplete as u8)

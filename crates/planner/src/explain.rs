@@ -11,10 +11,10 @@ pub(crate) fn idle(census: &Census) -> Verdict {
     paused(census)
         .or_else(|| in_motion(census, |unit| unit.revision == target && !unit.is_leaving()))
         .or_else(|| in_motion(census, Unit::is_leaving))
-        .or_else(|| maturing(census, |unit| !census.counts(unit)))
+        .or_else(|| awaits_min_ready(census, |unit| !census.counts(unit)))
         .or_else(|| no_room(census))
         .or_else(|| in_motion(census, |_| true))
-        .or_else(|| rationed(census))
+        .or_else(|| held_by_scale_up_limit(census))
         .or_else(|| pinned(census))
         .unwrap_or(Verdict::Done)
 }
@@ -40,7 +40,7 @@ fn in_motion(census: &Census, among: impl Fn(&Unit) -> bool) -> Option<Verdict> 
     waits.next().map(Verdict::Waiting)
 }
 
-fn maturing(census: &Census, among: impl Fn(&Unit) -> bool) -> Option<Verdict> {
+fn awaits_min_ready(census: &Census, among: impl Fn(&Unit) -> bool) -> Option<Verdict> {
     let young = |unit: &Unit| unit.is_serving() && !unit.is_available() && among(unit);
     let unit = census.units.iter().position(young)?;
     Some(match census.goal.min_ready {
@@ -61,11 +61,11 @@ fn no_room(census: &Census) -> Option<Verdict> {
 }
 
 /// With every unit serving, only the scale-up limit can hold back a create.
-fn rationed(census: &Census) -> Option<Verdict> {
+fn held_by_scale_up_limit(census: &Census) -> Option<Verdict> {
     let unfinished = census.live_count() != census.goal.replicas
         || !census.marked.is_empty()
         || has_work_left(census);
-    maturing(census, |_| unfinished)
+    awaits_min_ready(census, |_| unfinished)
 }
 
 fn pinned(census: &Census) -> Option<Verdict> {

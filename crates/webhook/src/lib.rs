@@ -99,10 +99,10 @@ impl Webhook {
         let server = axum_server::from_tcp_rustls(self.listener, self.tls.clone())?
             .handle(handle.clone())
             .serve(self.router.into_make_service());
-        let drain = stop.map(|()| handle.graceful_shutdown(Some(routes::TIME_LIMIT)));
+        let shutdown = stop.map(|()| handle.graceful_shutdown(Some(routes::TIME_LIMIT)));
         tokio::select! {
             outcome = server => outcome,
-            (never, ()) = future::join(self.keeper.maintain(&self.tls), drain) => match never {},
+            (never, ()) = future::join(self.keeper.maintain(&self.tls), shutdown) => match never {},
         }
     }
 }

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Grant, LAPSES_AT_THE_LATEST, Notes, REQUEST, Request, SUCCESSOR, sign};
+use super::{Grant, LAPSES_AT_THE_LATEST, Notes, REQUEST, Request, SUCCESSOR, note_for_pod};
 use crate::{
     Count,
     extensions::DRAIN_TIMEOUT_SECONDS,
@@ -115,7 +115,7 @@ impl Case {
         let request = request.filter(|it| !self.has_passed(LAPSES_AT_THE_LATEST, it.last));
         let first = request.map_or(self.now, |request| request.first);
         let note = request.is_none_or(|it| self.has_passed(NOTED_EVERY, it.last)).then(|| {
-            let note = sign(uid, Request { first, last: self.now });
+            let note = note_for_pod(uid, Request { first, last: self.now });
             json!({ "metadata": { "uid": uid, "annotations": { REQUEST: note } } })
         });
         let is_taken_up = self.workload["status"]["memory"]["drain"].is_object();
@@ -125,19 +125,19 @@ impl Case {
         let kind = |object: &Value| {
             format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"]))
         };
-        let speaker = match grant {
+        let decider = match grant {
             Some(Grant::Proposed) => &self.parent,
             _ => &self.workload,
         };
         let answer = match passes {
             true => Answer::Pass,
             false if is_taken_up && request.is_some() => {
-                let message = text(&speaker["status"]["rollout"]["message"]);
-                Answer::Wait(format!("{} cannot spare {name} yet: {message}", kind(speaker)))
+                let message = text(&decider["status"]["rollout"]["message"]);
+                Answer::Wait(format!("{} cannot spare {name} yet: {message}", kind(decider)))
             }
             false => Answer::Wait(format!(
                 "{} lets {name} go once its budgets allow; try again",
-                kind(speaker)
+                kind(decider)
             )),
         };
         (answer, note)

@@ -61,7 +61,7 @@ pub struct Notes {
 
 /// A note names its pod, so that it means nothing on a copy, as from a backup.
 #[derive(Serialize, Deserialize)]
-struct Signed<T> {
+struct PodNote<T> {
     pod: String,
     #[serde(flatten)]
     note: T,
@@ -71,7 +71,7 @@ impl Notes {
     /// From the UID of a pod, and a lookup of its annotations.
     pub fn read<'a>(uid: &str, annotation: impl Fn(&str) -> Option<&'a str>) -> Self {
         fn note<T: DeserializeOwned>(uid: &str, text: Option<&str>) -> Option<T> {
-            let Signed { pod, note } = serde_json::from_str(text?).ok()?;
+            let PodNote { pod, note } = serde_json::from_str(text?).ok()?;
             (pod == uid).then_some(note)
         }
         Self { request: note(uid, annotation(REQUEST)), grant: note(uid, annotation(GRANT)) }
@@ -86,10 +86,10 @@ impl Notes {
 impl Grant {
     /// The value of [`GRANT`] on the pod with this UID.
     pub fn on(self, uid: &str) -> String {
-        sign(uid, self)
+        note_for_pod(uid, self)
     }
 }
 
-fn sign(uid: &str, note: impl Serialize) -> String {
-    json!(Signed { pod: uid.into(), note }).to_string()
+fn note_for_pod(uid: &str, note: impl Serialize) -> String {
+    json!(PodNote { pod: uid.into(), note }).to_string()
 }

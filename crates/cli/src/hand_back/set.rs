@@ -68,7 +68,7 @@ impl Set {
 
     /// Whether upstream has made its StatefulSet.
     pub fn is_seen_by_upstream(&self) -> bool {
-        self.stateful_sets.iter().any(|layer| is_owned_by(layer, &self.object))
+        self.stateful_sets.iter().any(|it| is_owned_by(it, &self.object))
     }
 
     /// The pods that tidegate made or adopted, and that have not gone back.

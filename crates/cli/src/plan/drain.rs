@@ -136,13 +136,13 @@ async fn topmost(
     name: &str,
 ) -> Result<Option<(&'static KindInfo, Value)>> {
     let Some(object) = home.find(&kind.resource(), name).await? else { return Ok(None) };
-    let Some((parents, name)) = eviction::parent_of(&object) else {
+    let Some((parent_kind, name)) = eviction::parent_of(&object) else {
         return Ok(Some((kind, object)));
     };
     Ok(Some(
-        home.find(&parents.resource(), &name)
+        home.find(&parent_kind.resource(), &name)
             .await?
-            .map_or((kind, object), |parent| (parents, parent)),
+            .map_or((kind, object), |parent| (parent_kind, parent)),
     ))
 }
 

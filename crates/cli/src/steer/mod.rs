@@ -128,7 +128,7 @@ pub async fn run(command: Command, connection: &Connection, format: Format) -> R
 }
 
 async fn edit(command: Command, connection: &Connection, format: Format) -> Result<Outcome> {
-    let mut patience = None;
+    let mut proof_timeout = None;
     let (target, dry_run, edit) = match command {
         Command::Approve(_) | Command::Retry(_) => {
             bail!("only a guarded release takes this command")
@@ -140,7 +140,7 @@ async fn edit(command: Command, connection: &Connection, format: Format) -> Resu
         Command::Resume(args) => args.with(Edit::Resume)?,
         Command::Surge { value, args } => args.with(Edit::Surge(value))?,
         Command::Promote { args, timeout, force } => {
-            patience = (!force).then_some(timeout);
+            proof_timeout = (!force).then_some(timeout);
             args.with(Edit::Promote)?
         }
         Command::Set(Set::Image { words, dry_run }) => {
@@ -151,9 +151,9 @@ async fn edit(command: Command, connection: &Connection, format: Format) -> Resu
     let cluster = &Cluster::connect(connection).await?;
     let mut attempts = 1..crate::managers::ATTEMPTS;
     let (old, edited) = loop {
-        let old = match patience {
-            Some(patience) => {
-                match promote::when_proven(cluster, &target, patience, dry_run).await? {
+        let old = match proof_timeout {
+            Some(proof_timeout) => {
+                match promote::when_proven(cluster, &target, proof_timeout, dry_run).await? {
                     Ok(proven) => proven,
                     Err(why) => {
                         say(format_args!("{target} is not promoted: {why}"));

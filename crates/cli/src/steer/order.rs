@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How long the operator may take to see a spec, or an order.
-const PATIENCE: Duration = Duration::from_secs(10);
+const OPERATOR_TIMEOUT: Duration = Duration::from_secs(10);
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Serialize)]
@@ -121,7 +121,7 @@ fn obeys(release: &Release, order: &Order) -> bool {
     }
 }
 
-/// The workload once it passes the test, or `None` after [`PATIENCE`].
+/// The workload once it passes the test, or `None` after [`OPERATOR_TIMEOUT`].
 async fn until(
     cluster: &Cluster,
     target: &Target,
@@ -135,7 +135,7 @@ async fn until(
             }
         }
     };
-    timeout(PATIENCE, wait).await.ok().transpose()
+    timeout(OPERATOR_TIMEOUT, wait).await.ok().transpose()
 }
 
 impl fmt::Display for Report {

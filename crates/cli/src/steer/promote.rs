@@ -32,7 +32,7 @@ enum Proof {
 pub async fn when_proven(
     cluster: &Cluster,
     target: &Target,
-    patience: Duration,
+    timeout: Duration,
     dry_run: DryRun,
 ) -> Result<Result<Value, String>> {
     let mut last_said = String::new();
@@ -56,7 +56,7 @@ pub async fn when_proven(
         }
     };
     let timed_out = || format!("timed out, and no replica of the new revision serves; {WAYS_ON}");
-    within(patience, wait).await.unwrap_or_else(|| Ok(Err(timed_out())))
+    within(timeout, wait).await.unwrap_or_else(|| Ok(Err(timed_out())))
 }
 
 async fn proof(cluster: &Cluster, target: &Target, workload: &Value) -> Result<Proof> {

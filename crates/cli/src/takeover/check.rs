@@ -57,7 +57,7 @@ pub async fn check(cluster: &Cluster, scope: &Scope) -> Result<Report> {
         autoscalers: all(cluster, &ApiResource::from_gvk(&autoscalers)).await?,
         budgets: all(cluster, &builtin::<PodDisruptionBudget>()).await?,
     };
-    report.warnings.extend(scope.doubt.clone());
+    report.warnings.extend(scope.warning.clone());
     for kind in scope.kinds() {
         let Some(definition) =
             definitions.iter().find(|d| d["metadata"]["name"] == kind.definition_name())

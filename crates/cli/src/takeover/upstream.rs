@@ -52,7 +52,7 @@ pub struct Scope {
     /// Where they run, if that is not their default.
     pub namespaces: Option<Vec<String>>,
     /// Why those may not be the namespaces that an installed tidegate goes by.
-    pub doubt: Option<String>,
+    pub warning: Option<String>,
 }
 
 impl Scope {
@@ -60,17 +60,17 @@ impl Scope {
     pub async fn new(cluster: &Cluster, only: Option<Operator>, namespaces: &[String]) -> Self {
         let all = vec![Operator::LeaderWorkerSet, Operator::OpenKruise];
         let operators = only.map_or(all, |only| vec![only]);
-        let (namespaces, doubt) = match version::operators(cluster).await {
+        let (namespaces, warning) = match version::operators(cluster).await {
             _ if !namespaces.is_empty() => (Some(namespaces.to_vec()), None),
             Ok(installed) => {
                 (installed.iter().filter_map(its_namespaces).reduce(|a, b| [a, b].concat()), None)
             }
             Err(error) => {
-                let doubt = "tidegate's Deployment cannot be listed, so upstreamNamespaces is taken to be the default";
-                (None, Some(format!("{doubt}: {error}")))
+                let warning = "tidegate's Deployment cannot be listed, so upstreamNamespaces is taken to be the default";
+                (None, Some(format!("{warning}: {error}")))
             }
         };
-        Self { operators, namespaces, doubt }
+        Self { operators, namespaces, warning }
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &'static KindInfo> {

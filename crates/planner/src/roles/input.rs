@@ -96,7 +96,8 @@ pub struct Child {
     pub revision: Revision,
     /// Its position in [`Goal::roles`]. Any other number is a role that the target no longer has.
     pub role: usize,
-    /// An ordinal child sheds its highest index, serving or not. Any other sheds sick groups first.
+    /// An ordinal child sheds its highest index, serving or not. Any other first sheds the groups
+    /// that do not serve.
     pub identity: Identity,
     /// How many groups it has been asked for.
     pub size: u32,

@@ -25,7 +25,7 @@ impl Bound {
 }
 
 /// A subset while it is being filled.
-struct Vessel {
+struct SubsetFill {
     min: Bound,
     max: Bound,
     current: u32,
@@ -35,13 +35,13 @@ struct Vessel {
 }
 
 struct Filling {
-    vessels: Vec<Vessel>,
+    subsets: Vec<SubsetFill>,
     left: u32,
 }
 
 impl Filling {
     fn new(total: u32, subsets: &[Subset]) -> Self {
-        let vessel = |subset: &Subset| Vessel {
+        let empty = |subset: &Subset| SubsetFill {
             min: Bound::of(subset.min.unwrap_or(Amount::Count(0)), total),
             max: Bound::of(subset.max.unwrap_or(Amount::Count(u32::MAX)), total),
             current: subset.current,
@@ -51,41 +51,41 @@ impl Filling {
             },
             count: 0,
         };
-        Self { vessels: subsets.iter().map(vessel).collect(), left: total }
+        Self { subsets: subsets.iter().map(empty).collect(), left: total }
     }
 
     /// Raises each subset in turn to its `level`, while replicas last.
-    fn raise(mut self, level: impl Fn(&Vessel) -> u32) -> Self {
-        for vessel in &mut self.vessels {
-            let added = level(vessel).saturating_sub(vessel.count).min(self.left);
-            vessel.count += added;
+    fn raise(mut self, level: impl Fn(&SubsetFill) -> u32) -> Self {
+        for subset in &mut self.subsets {
+            let added = level(subset).saturating_sub(subset.count).min(self.left);
+            subset.count += added;
             self.left -= added;
         }
         self
     }
 
     /// Grants the minimums, and leaves what is `kept` where it is, as far as the bounds allow.
-    fn keep(self, kept: impl Fn(&Vessel) -> u32) -> Self {
+    fn keep(self, kept: impl Fn(&SubsetFill) -> u32) -> Self {
         // Where the minimums cannot all be met, nothing is moved to meet some.
         let counted =
-            self.vessels.iter().map(|vessel| vessel.min.down.saturating_sub(vessel.count));
+            self.subsets.iter().map(|subset| subset.min.down.saturating_sub(subset.count));
         let is_overbooked = sum(counted) > self.left.into();
         // From the firmest claim to the weakest, and at each a replica in place before a new one.
-        self.raise(|vessel| kept(vessel).min(vessel.min.down))
-            .raise(|vessel| if is_overbooked { kept(vessel).min(vessel.min.up) } else { 0 })
-            .raise(|vessel| vessel.min.down)
-            .raise(|vessel| kept(vessel).min(vessel.min.nearest))
-            .raise(|vessel| kept(vessel).min(vessel.max.nearest))
-            .raise(|vessel| kept(vessel).min(vessel.max.up.max(vessel.min.up)))
-            .raise(|vessel| vessel.min.nearest)
+        self.raise(|subset| kept(subset).min(subset.min.down))
+            .raise(|subset| if is_overbooked { kept(subset).min(subset.min.up) } else { 0 })
+            .raise(|subset| subset.min.down)
+            .raise(|subset| kept(subset).min(subset.min.nearest))
+            .raise(|subset| kept(subset).min(subset.max.nearest))
+            .raise(|subset| kept(subset).min(subset.max.up.max(subset.min.up)))
+            .raise(|subset| subset.min.nearest)
     }
 
     /// Like [`Self::raise`], but what a subset has no room for is not taken from what is left.
-    fn reserve(mut self, level: impl Fn(&Vessel) -> u32) -> Self {
-        for vessel in &mut self.vessels {
-            let raised = level(vessel).clamp(vessel.count, vessel.count.saturating_add(self.left));
-            self.left -= raised.min(vessel.room) - vessel.count.min(vessel.room);
-            vessel.count = raised;
+    fn reserve(mut self, level: impl Fn(&SubsetFill) -> u32) -> Self {
+        for subset in &mut self.subsets {
+            let raised = level(subset).clamp(subset.count, subset.count.saturating_add(self.left));
+            self.left -= raised.min(subset.room) - subset.count.min(subset.room);
+            subset.count = raised;
         }
         self
     }
@@ -93,36 +93,36 @@ impl Filling {
     /// Whether no subset has more than its minimum while an earlier one could take more.
     fn is_in_order(&self) -> bool {
         let from_first_gap =
-            self.vessels.iter().skip_while(|vessel| vessel.count >= vessel.max.down);
-        from_first_gap.skip(1).all(|vessel| vessel.count <= vessel.min.up)
+            self.subsets.iter().skip_while(|subset| subset.count >= subset.max.down);
+        from_first_gap.skip(1).all(|subset| subset.count <= subset.min.up)
     }
 
     fn counts(&self) -> Vec<u32> {
-        self.vessels.iter().map(|vessel| vessel.count).collect()
+        self.subsets.iter().map(|subset| subset.count).collect()
     }
 }
 
 /// The first filling that is in order, of three that move ever more replicas.
 pub(super) fn in_order(total: u32, subsets: &[Subset]) -> Vec<u32> {
-    let keeping = |kept: fn(&Vessel) -> u32| {
-        Filling::new(total, subsets).keep(kept).raise(|vessel| vessel.max.nearest)
+    let keeping = |kept: fn(&SubsetFill) -> u32| {
+        Filling::new(total, subsets).keep(kept).raise(|subset| subset.max.nearest)
     };
     // A subset behind one that could take more may keep only its minimum, rounded up.
     let minimums_first = Filling::new(total, subsets)
-        .keep(|vessel| vessel.current.min(vessel.min.up))
-        .keep(|vessel| vessel.current)
-        .raise(|vessel| vessel.max.nearest);
-    let from_current = [keeping(|vessel| vessel.current), minimums_first];
+        .keep(|subset| subset.current.min(subset.min.up))
+        .keep(|subset| subset.current)
+        .raise(|subset| subset.max.nearest);
+    let from_current = [keeping(|subset| subset.current), minimums_first];
     from_current.into_iter().find(Filling::is_in_order).unwrap_or_else(|| keeping(|_| 0)).counts()
 }
 
 pub(super) fn overflowing(total: u32, subsets: &[Subset]) -> Vec<u32> {
     Filling::new(total, subsets)
-        .keep(|vessel| vessel.current.min(vessel.room))
-        .raise(|vessel| vessel.max.nearest.min(vessel.room))
+        .keep(|subset| subset.current.min(subset.room))
+        .raise(|subset| subset.max.nearest.min(subset.room))
         // There is no room anywhere. The demand stays, where a node autoscaler can see it.
-        .raise(|vessel| vessel.max.nearest.min(vessel.current))
-        .raise(|vessel| vessel.max.nearest)
+        .raise(|subset| subset.max.nearest.min(subset.current))
+        .raise(|subset| subset.max.nearest)
         .counts()
 }
 
@@ -131,9 +131,9 @@ pub(super) fn with_stand_ins(total: u32, subsets: &[Subset]) -> Vec<u32> {
         return in_order(total, subsets);
     }
     let mut filling = Filling::new(total, subsets)
-        .reserve(|vessel| vessel.min.nearest)
-        .reserve(|vessel| vessel.max.nearest.min(vessel.current.max(vessel.room)));
+        .reserve(|subset| subset.min.nearest)
+        .reserve(|subset| subset.max.nearest.min(subset.current.max(subset.room)));
     // Where every subset is full, the reserved replicas are the demand.
     filling.left = narrow(u64::from(total).saturating_sub(sum(filling.counts())));
-    filling.raise(|vessel| vessel.max.nearest).counts()
+    filling.raise(|subset| subset.max.nearest).counts()
 }

@@ -35,7 +35,8 @@ pub fn keep_serving(children: &mut [ChildSize], leeways: &[RangeInclusive<u32>])
         let (_, size) = child.size_to_keep(u32::MAX);
         can_keep.push(size.min(*leeway.end()).saturating_sub(child.target));
         can_spare.push(spare);
-        // A move has first claim on what is kept, or its receiver would pass for a sick child.
+        // A move has first claim on what is kept. Otherwise the units that its receiver is still
+        // starting would be taken for broken ones.
         if spare == 0 && (child.receiving || child.target > child.replicas) {
             awaited += u64::from(child.lacks());
         }
@@ -66,7 +67,7 @@ impl ChildSize {
             ScaleIn::Unknown if self.serving > 0 => self.replicas,
             ScaleIn::UnreadyFirst | ScaleIn::Unknown => self.serving,
         };
-        let is_sick = needed < self.replicas && !self.receiving && self.reserved == 0;
-        if is_sick { self.target.saturating_sub(needed.max(least)) } else { 0 }
+        let has_unready = needed < self.replicas && !self.receiving && self.reserved == 0;
+        if has_unready { self.target.saturating_sub(needed.max(least)) } else { 0 }
     }
 }

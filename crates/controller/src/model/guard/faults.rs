@@ -9,24 +9,24 @@ use tidegate_api::{
     rollout_policy::{Check, CheckStatus, Outcome},
 };
 
-use super::{steps::Open, subject::Member};
+use super::{steps::OpenRelease, subject::Member};
 use crate::model::{event::plain, pod::PodState};
 
 #[derive(Clone, Debug, Default)]
 pub struct Watched {
     /// By UID, the new pods that nothing else acts on.
-    pods: HashMap<String, Signs>,
+    pods: HashMap<String, PodHealth>,
     /// The replicas that have been counted since the last reading, each by the name of a pod.
     faulty: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Signs {
+struct PodHealth {
     restarts: u32,
     is_ready: bool,
 }
 
-impl Signs {
+impl PodHealth {
     /// A lost node changes the pod's Ready condition, and not that of its containers.
     fn of(pod: &PodState) -> Self {
         Self { restarts: pod.restarts, is_ready: pod.are_containers_ready }
@@ -37,7 +37,7 @@ impl Watched {
     /// What has befallen the replica since it was last seen.
     fn fault(&self, member: &Member) -> Option<String> {
         member.pods.iter().find_map(|(meta, pod)| {
-            let (before, now, name) = (self.pods.get(&meta.uid)?, Signs::of(pod), &meta.name);
+            let (before, now, name) = (self.pods.get(&meta.uid)?, PodHealth::of(pod), &meta.name);
             let lost_readiness = before.is_ready && !now.is_ready && !member.is_leaving();
             match &pod.last_exit {
                 Some(exit) if now.restarts > before.restarts => Some(exit.clone()),
@@ -50,7 +50,7 @@ impl Watched {
     }
 }
 
-impl Open<'_> {
+impl OpenRelease<'_> {
     pub(super) fn watch_for_faults(&mut self) {
         let (before, now) = (&self.guard.memory.watched, &mut self.guarded.watched);
         now.faulty.clone_from(&before.faulty);
@@ -58,7 +58,7 @@ impl Open<'_> {
         let is_left_alone = |it: &&Member| it.pods.iter().all(|(_, pod)| !pod.is_disrupted);
         for member in self.subject.new_members().filter(is_left_alone) {
             now.pods
-                .extend(member.pods.iter().map(|(meta, pod)| (meta.uid.clone(), Signs::of(pod))));
+                .extend(member.pods.iter().map(|(meta, pod)| (meta.uid.clone(), PodHealth::of(pod))));
             let name = member.pods.iter().map(|(meta, _)| &meta.name).min();
             if let Some((fault, name)) = before.fault(member).zip(name)
                 && now.faulty.insert(name.clone())

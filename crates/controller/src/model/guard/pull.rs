@@ -22,7 +22,7 @@ use crate::model::{
 
 const MOST_AT_ONCE: usize = 10;
 /// A node is skipped if its pod cannot run for so long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const SKIP_AFTER: Duration = Duration::from_secs(120);
 
 /// The new images of one pod template.
 pub struct Images {
@@ -144,7 +144,7 @@ impl Pulls {
                 // Its kubelet turned it away. It is deleted, and then made anew.
                 Some(old)
                     if old.state.phase == Phase::Finished
-                        && guard.clock.has_passed(PATIENCE, old.meta.created) =>
+                        && guard.clock.has_passed(SKIP_AFTER, old.meta.created) =>
                 {
                     continue;
                 }
@@ -165,7 +165,7 @@ impl Job {
         let id = format!("{images}{}", short_hash(&json!(node), 8));
         let suffix = format!("pull-{}", short_hash(&json!([release.id, id]), 10));
         let name = suffixed(guard.workload.name(), &suffix, MAX_LABEL_LENGTH);
-        let has_waited = |since| guard.clock.has_passed(PATIENCE, since);
+        let has_waited = |since| guard.clock.has_passed(SKIP_AFTER, since);
         let state = match named(&guard.objects.pull_pods, &name) {
             Some(pod) if pod.has_pulled => State::Pulled,
             Some(pod)

@@ -8,7 +8,7 @@ use tidegate_api::rollout_policy::{
     query::{Query, Values, Variable, matchers},
 };
 
-use super::{steps::Open, subject::Member};
+use super::{steps::OpenRelease, subject::Member};
 use crate::model::event::plain;
 
 /// Tells one reading from every other.
@@ -47,7 +47,7 @@ enum Approach {
     Settled(Outcome, &'static str),
 }
 
-impl Open<'_> {
+impl OpenRelease<'_> {
     /// `None` unless one is due, and its answers are there.
     pub(super) fn take_a_reading(&mut self) -> Option<Outcome> {
         let (guard, release) = (self.guard, &*self.release);
@@ -90,7 +90,7 @@ impl Open<'_> {
             return Approach::Settled(Outcome::BadQuery, "it cannot be asked");
         };
         // A pod may have the name of one that ran another revision, whose samples must have aged out.
-        let is_of_age = |member: &&Member| {
+        let has_served_an_interval = |member: &&Member| {
             member
                 .serving_since
                 .is_some_and(|since| self.guard.clock.has_passed(interval.duration(), since))
@@ -99,7 +99,7 @@ impl Open<'_> {
             subject.members.iter().filter(move |it| Some(it.revision) == revision && it.serves())
         };
         let selecting = |revision| {
-            let pods = serving(revision).filter(is_of_age).flat_map(|member| &member.pods);
+            let pods = serving(revision).filter(has_served_an_interval).flat_map(|member| &member.pods);
             let names = Vec::from_iter(pods.map(|(meta, _)| meta.name.as_str()));
             let namespace = (&*server.namespace_label, &*self.guard.workload.key.namespace);
             (!names.is_empty()).then(|| matchers(namespace, (&server.pod_label, names)))

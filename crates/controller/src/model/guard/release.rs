@@ -7,7 +7,7 @@ use tidegate_api::{
 };
 
 use super::{
-    Course, Guard, Guarded, policy::Policy, steps::Open, subject::Subject, words::Standing,
+    Course, Guard, Guarded, policy::Policy, steps::OpenRelease, subject::Subject, words::Standing,
 };
 use crate::model::{event::Event, object::Cached};
 
@@ -104,7 +104,7 @@ fn carry_on(guard: &Guard, subject: &Subject, release: &mut Release, guarded: &m
             release.policy.clone_from(&stored.meta.name);
             let is_approved = command(guard, release) == Some(Command::Approve);
             let approved = is_approved.then_some(release.step);
-            Open { guard, subject, policy, approved, release, guarded }.advance(&stored.hash);
+            OpenRelease { guard, subject, policy, approved, release, guarded }.advance(&stored.hash);
         }
         Err(standing) => {
             // The time until it goes on is not to count.

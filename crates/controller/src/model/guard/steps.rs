@@ -19,7 +19,8 @@ use crate::model::{
     rollout::amount,
 };
 
-pub struct Open<'a> {
+/// A release that is neither accepted nor rejected yet, with all that one pass needs to advance it.
+pub struct OpenRelease<'a> {
     pub guard: &'a Guard<'a>,
     pub subject: &'a Subject<'a>,
     pub policy: &'a RolloutPolicySpec,
@@ -29,7 +30,7 @@ pub struct Open<'a> {
     pub guarded: &'a mut Guarded,
 }
 
-impl Open<'_> {
+impl OpenRelease<'_> {
     pub fn advance(mut self, policy_hash: &str) {
         if self.release.policy_hash != policy_hash {
             self.release.policy_hash = policy_hash.into();

@@ -7,9 +7,9 @@ use tidegate_api::{
     status::Verdict,
 };
 
-use super::{pull::Pulls, steps::Open, words::Standing};
+use super::{pull::Pulls, steps::OpenRelease, words::Standing};
 
-impl Open<'_> {
+impl OpenRelease<'_> {
     pub(super) fn standing(&self, pulls: &Pulls) -> Standing {
         let (release, outcome) = (&*self.release, self.outcome());
         let check = release.checks.iter().find(|check| check.outcome == outcome);
