@@ -68,7 +68,8 @@ impl Extensions {
 
     fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
         match key {
-            // Only the eviction webhook reads it.
+            // Only checked here: `Extensions` is released and can get no new field, so
+            // `eviction::timeout_of` reads it.
             DRAIN_TIMEOUT_SECONDS => _ = text.parse::<Count>()?,
             MAX_UNAVAILABLE => self.max_unavailable = Some(budget(text)?),
             MIN_READY_SECONDS => self.min_ready_seconds = text.parse()?,

@@ -48,7 +48,7 @@ pub fn merge_patch(old: &Value, new: &Value) -> Value {
     patch.into()
 }
 
-/// A string's text; none of anything else.
+/// The text of a string, or "" for any other value.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

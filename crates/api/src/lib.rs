@@ -1,7 +1,8 @@
 //! The kinds that tidegate serves: types, defaults, validation, label keys and CRDs. No I/O.
 //!
 //! A spec's defaults are its serde defaults, and it denies unknown fields, so decoding and
-//! encoding it again is all the defaulting there is. Templates stay JSON, as written.
+//! encoding it again is all the defaulting there is. Templates stay JSON, as written. The exception
+//! is DisaggregatedSet, whose roles and pod templates also get the defaults of upstream's CRD.
 
 pub mod clone_set;
 mod compat;

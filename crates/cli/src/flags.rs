@@ -28,7 +28,7 @@ fn is_a_dry_run(text: &str) -> Result<bool> {
     }
 }
 
-/// The flags of a command that changes the operator of a whole cluster.
+/// The flags of a command that moves workloads from one operator to another.
 #[derive(clap::Args)]
 pub struct Consent {
     /// Only report what is in the way, and exit with 1 if anything is

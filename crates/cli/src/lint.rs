@@ -20,7 +20,7 @@ struct Report {
     workloads: usize,
     policies: usize,
     findings: Vec<Finding>,
-    /// Why each file that cannot be read cannot be.
+    /// The error of each file that cannot be read.
     unreadable: Vec<String>,
 }
 
@@ -29,7 +29,7 @@ struct Finding {
     severity: Severity,
     file: String,
     line: Option<u64>,
-    /// Or the policy.
+    /// The name of the workload, or of the RolloutPolicy.
     workload: String,
     field: String,
     message: String,
@@ -136,7 +136,7 @@ fn downtime(manifest: &Manifest) -> Option<FieldError> {
     let field = manifest.kind.strategy_field;
     let message = "lets a rollout take every replica down at once: set maxSurge to 1 and maxUnavailable to 0, or run more replicas";
     let workload = workload::read(manifest.kind, &manifest.object())?;
-    // Admission's own rules warn of those.
+    // Admission's own rules already warn of a role with one group and no surge.
     (workload.permits_downtime() && workload.lone_roles().is_empty())
         .then(|| FieldError::new(field, message))
 }

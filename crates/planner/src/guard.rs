@@ -10,12 +10,12 @@ pub enum Promotion {
     /// It does once it has replaced every other.
     #[default]
     Allowed,
-    /// It is on probation, so stable does not move, even at zero replicas.
+    /// A guard has yet to accept it, so stable does not move, even at zero replicas.
     Withheld,
 }
 
 /// How many of the `replicas` a step puts on the target: at least one and, short of 100%, not all.
-/// A step of nothing is the wait before the first.
+/// A step of 0 puts none there, and stands for the time before the first step.
 #[must_use]
 pub fn step_size(step: Amount, replicas: u32) -> u32 {
     match step {

@@ -1,4 +1,4 @@
-//! Chooses the units to remove or update in place. Nothing else takes a unit down.
+//! Chooses the units to remove or update in place. Nothing else in a rollout takes one down.
 
 use crate::census::Census;
 use crate::pace::{Pace, Stage, replicas_given_up, trial_size};

@@ -85,7 +85,7 @@ impl Evictions {
         };
         match timeout_at(deadline, decide).await {
             Ok(Ok(answer)) => answer,
-            // The drain would never end.
+            // Trying again would not help, so a refusal would hold up the drain for good.
             Ok(Err(error)) if is_final(&error) => {
                 warn!(namespace, name, %error, "an eviction passes unplanned");
                 Answer::Pass
@@ -124,7 +124,8 @@ impl Evictions {
     }
 }
 
-/// Whether trying again would not help. Another webhook that is down may need this drain to end.
+/// Whether trying again would not help. That includes another webhook being down, as it may come
+/// back only once this drain has ended.
 fn is_final(error: &kube::Error) -> bool {
     matches!(error, kube::Error::Api(status) if matches!(status.code, 400..=404 | 422) || status.message.contains("failed calling webhook"))
 }

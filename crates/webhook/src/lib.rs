@@ -1,7 +1,8 @@
 //! Admission, and the certificates that it is served with.
 //!
 //! `tidegate_api` decides what is valid. This crate adds what needs a cluster: the HTTPS endpoints,
-//! a dry run of each changed pod template, the review of evictions, and a certificate that the API server trusts.
+//! a dry run of each changed pod or claim template, the review of evictions, and a certificate that
+//! the API server trusts.
 
 mod certificates;
 mod dry_run;

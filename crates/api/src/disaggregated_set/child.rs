@@ -32,7 +32,8 @@ impl<'a> ChildName<'a> {
         Self { set, slice, revision, role }
     }
 
-    /// From a child's labels. One that is older than slices is in the first.
+    /// From a child's labels. A child from before upstream had slices has no such label, and is in
+    /// slice 0.
     pub fn read(labels: &'a StringMap) -> Option<Self> {
         let slice = labels.get(keys::SLICE).map_or(Some(0), |slice| slice.parse().ok())?;
         let label = |key| labels.get(key).map(String::as_str);
@@ -103,7 +104,7 @@ impl Placement {
             return;
         }
         append(pod, NEAR, [term(vec![same_set.clone(), test(keys::SLICE, "In", own)])]);
-        // Pods that are older than slices have no such label, and belong to the first.
+        // Pods from before upstream had slices have no such label, and belong to slice 0.
         let is_labelled = (slice == 0).then(|| exists(keys::SLICE));
         let other_slices =
             [same_set].into_iter().chain(is_labelled).chain([test(keys::SLICE, "NotIn", own)]);

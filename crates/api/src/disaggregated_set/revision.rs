@@ -26,7 +26,7 @@ pub fn meaning_of(roles: &[Role]) -> Value {
 }
 
 /// The names that the revision of these roles can have. The first is upstream's, which other
-/// programs compute too. That leaves some fields out, so another revision may have taken it.
+/// programs compute too. Its hash leaves some fields out, so another revision may have that name.
 pub fn names_of(roles: &[Role]) -> impl Iterator<Item = String> + use<> {
     let entry = |role: &Role| {
         let mut role = role.clone();
@@ -66,7 +66,7 @@ pub fn restored(stored: &[Role], present: &[Role]) -> Vec<Role> {
 }
 
 impl Role {
-    /// Those that its children's own take the place of.
+    /// Removes the labels that tidegate overwrites on each child and its pods.
     pub(super) fn remove_labels(&mut self) {
         self.metadata.labels.retain(|key, _| !keys::LABELS.contains(&key.as_str()));
         self.edit_pods(|pod| {

@@ -18,10 +18,13 @@ use crate::{
     template::items,
 };
 
-/// `kubectl drain` tries again every 5 s.
+/// How long after a successor is created a request may still be meant for the pod that had its
+/// name. `kubectl drain` tries again every 5 s.
 const MISTAKEN_WITHIN: Duration = Duration::from_secs(30);
+/// A repeated request is written to the pod at most this often.
 const NOTED_EVERY: Duration = Duration::from_secs(60);
-/// A new leader is at work well within this time.
+/// An eviction passes if no controller has begun a drain after this long. A new leader is at work
+/// well within it.
 const TAKEN_UP_WITHIN: Duration = Duration::from_secs(60);
 
 /// One request to evict a pod of tidegate's. An object that is not there is null.

@@ -30,7 +30,7 @@ pub const LENT_SURGE: &str = "disaggregatedset.tidegate.dev/drain-surge";
 
 /// A request that is not repeated lapses this long after its unit could have gone.
 pub const LAPSES_AFTER: Duration = Duration::from_secs(600);
-/// It does so after this long in any case, as a stand-in may never turn ready.
+/// It lapses this long after its last repeat in any case, as a stand-in may never turn ready.
 pub const LAPSES_AT_THE_LATEST: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

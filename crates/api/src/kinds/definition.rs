@@ -15,7 +15,7 @@ pub fn with_memory<K: CustomResourceExt, Memory: JsonSchema>() -> Value {
     generate::<K>(Some(schema_of::<Memory>()))
 }
 
-/// For a kind that is no workload.
+/// Without the printer columns and status fields that only workloads have.
 pub fn plain<K: CustomResourceExt>() -> Value {
     let mut crd = json!(K::crd());
     let fields = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];

@@ -74,7 +74,7 @@ impl PodSource {
         if self.is_a_list { items(found) } else { std::slice::from_ref(found) }
     }
 
-    /// The same, to be edited. What is no object is left out.
+    /// The same, to be edited. Values that are not objects are left out.
     pub fn templates_mut<'a>(&self, workload: &'a mut Value) -> Vec<&'a mut Value> {
         let all = match (entry(workload, &self.path), self.is_a_list) {
             (Value::Array(list), true) => list.as_mut_slice(),

@@ -70,7 +70,7 @@ impl<'a> Query<'a> {
     }
 }
 
-/// Of the variable, comment or string that `text` begins with.
+/// The length of the variable, comment or string that `text` begins with.
 fn length_of(text: &str) -> Result<usize, String> {
     let mut chars = text.char_indices();
     let end = match chars.next().map(|(_, first)| first) {

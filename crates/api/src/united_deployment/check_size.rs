@@ -12,7 +12,7 @@ use crate::{
 const MAX_SUBSETS: usize = 200;
 const MAX_BYTES: usize = 2 << 20;
 
-/// It is measured without rendering a child.
+/// The size of a spec, estimated without rendering any child.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Size {
     subsets: usize,

@@ -85,7 +85,7 @@ fn pod_labels(kind: ChildKind, spec: &Value) -> Vec<(String, StringMap)> {
     kind.pod_templates(spec).iter().map(|(at, pod)| (at.join("."), labels(pod))).collect()
 }
 
-/// Those that do not depend on what the child was before.
+/// The faults that do not depend on what the child was before.
 fn lasting_faults(child: &Child) -> Vec<String> {
     let mut faults = Vec::new();
     if annotation_bytes(child) > MAX_ANNOTATION_BYTES {
@@ -105,7 +105,7 @@ fn lasting_faults(child: &Child) -> Vec<String> {
     faults
 }
 
-/// With [`keys::APPLIED`], which repeats the other annotations, the labels and the settings.
+/// Includes [`keys::APPLIED`], which repeats the other annotations, the labels and the settings.
 fn annotation_bytes(child: &Child) -> usize {
     let fields = child.spec.as_object().into_iter().flatten();
     let settings = fields.filter(|(key, _)| !child.kind.pod_fields().contains(&key.as_str()));

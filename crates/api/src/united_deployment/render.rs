@@ -68,7 +68,7 @@ impl UnitedDeploymentSpec {
 }
 
 impl Subset {
-    /// Whether its patch keeps some of an edit of a pod template, from `old` to `new`, from its pods.
+    /// Whether its patch overrides any part of the edit of a pod template from `old` to `new`.
     pub fn overrides(&self, old: &Value, new: &Value) -> bool {
         let overrides = |patch: &Template| strategic_merge::overrides(&patch.to_value(), old, new);
         self.patch.as_ref().is_some_and(overrides)

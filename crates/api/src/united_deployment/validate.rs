@@ -51,7 +51,7 @@ impl Spec for UnitedDeploymentSpec {
         }
     }
 
-    /// None past the limits on size, as a refusal must not wait for them to be rendered.
+    /// Empty if the spec is past the limits on size, as a refusal must not wait for the rendering.
     fn pod_templates(&self) -> Vec<(String, Value)> {
         if Size::of(self).is_within_limits() { self.rendered_pods() } else { Vec::new() }
     }

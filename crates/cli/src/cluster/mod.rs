@@ -159,7 +159,7 @@ impl Cluster {
         self.delete_with(DeleteParams::default(), resource, object).await
     }
 
-    /// The same, but leaves what it owns.
+    /// The same, but orphans what it owns.
     pub async fn delete_alone(&self, resource: &ApiResource, object: &Value) -> Result<()> {
         self.delete_with(DeleteParams::orphan(), resource, object).await
     }

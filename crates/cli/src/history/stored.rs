@@ -58,7 +58,8 @@ impl History {
         }
     }
 
-    /// Only the kinds that make pods name it in their status, and upstream marked no revision.
+    /// Goes by `stableRevision` in the status, or else by the latest mark on a revision, or else,
+    /// as upstream writes neither, by `currentRevision`.
     fn mark_stable(&mut self, status: &Value) {
         let all = || self.revisions.iter().enumerate();
         let named = |name: &Value| {

@@ -87,7 +87,7 @@ impl Report {
         )?;
         let rollout = rollout_of(workload);
         let release = Release::of(workload).filter(|_| is_observed(workload));
-        // A pull pod is none of the replicas.
+        // A pull pod belongs to no replica, so only the verdict shows its failure.
         let cannot_pull = release.as_ref().is_some_and(|release| release.phase == Phase::Pulling)
             && rollout.reason == Reason::ImagePullBackOff.as_str();
         let failure = failure(&rollout, &history, &replicas)

@@ -38,7 +38,7 @@ pub struct Report {
     dry_run: DryRun,
 }
 
-/// `None` for a `promote` or an `abort` that no guard would hear, which edits the workload instead.
+/// `None` for `promote` or `abort` without a guarded release. The caller then edits the workload.
 pub async fn give(
     cluster: &Cluster,
     target: &Target,

@@ -92,7 +92,8 @@ impl Advice {
     }
 }
 
-/// The definitions of DisaggregatedSet are only if no such set exists.
+/// Whether upstream left this object behind. The CRDs of DisaggregatedSet count only if no such
+/// set exists.
 fn is_left_over(scope: &Scope, kind: &str, name: &str, has_sets: bool) -> bool {
     scope.operators.iter().any(|&operator| match kind {
         "CustomResourceDefinition" => {

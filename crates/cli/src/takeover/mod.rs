@@ -92,7 +92,7 @@ pub async fn run(args: &Args, connection: &Connection, format: Format) -> Result
     format.print(&Advice::of(cluster, scope, connection).await?).map(|()| Outcome::Fine)
 }
 
-/// None if all is done.
+/// Empty if all is done.
 async fn steps(args: &Args, cluster: &Cluster, scope: &Scope) -> Result<Vec<Step>> {
     let mut saved = scope.deployments(cluster).await?;
     let running = saved.iter().filter(|deployment| deployment["spec"]["replicas"] != 0);

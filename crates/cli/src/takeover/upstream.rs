@@ -87,7 +87,7 @@ impl Scope {
             .any(|operator| text(name).ends_with(&format!("{}{end}", operator.prefix())))
     }
 
-    /// Those of the name that upstream uses: in its namespaces, and elsewhere.
+    /// The Leases with the name that upstream uses: those in its namespaces, and those elsewhere.
     pub async fn leases(
         &self,
         cluster: &Cluster,

@@ -30,7 +30,7 @@ pub fn has_a_partition(child: &Child) -> bool {
     child.kind.partition_path().is_some() && child.spec["groupIdentity"] != "Hash"
 }
 
-/// That of a child as it is stored.
+/// The partition in a stored child's `spec`, or 0.
 pub fn partition(kind: ChildKind, spec: &Value) -> u32 {
     let stored = kind.partition_path().and_then(|path| Count::deserialize(at(spec, path)).ok());
     stored.unwrap_or_default().get()
@@ -68,7 +68,7 @@ fn set_partition(child: &mut Child, partition: u32) {
     }
 }
 
-/// Its own, or its kind's default. Under Recreate it has none.
+/// The child's maxUnavailable, or its kind's default. `None` for a Deployment under Recreate.
 pub fn max_unavailable(child: &Child) -> Option<Amount> {
     let default = match child.kind {
         ChildKind::CloneSet => Amount::Percent(20),

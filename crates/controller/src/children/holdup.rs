@@ -1,4 +1,4 @@
-//! Why a child is not getting on, as its own status tells.
+//! Why a child makes no progress, according to its own status.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,6 +10,7 @@ use tidegate_api::{
 
 use crate::model::rollout;
 
+/// A verdict with its reason and message. A parent uses it for its own verdict too, even Done.
 pub struct Holdup {
     pub verdict: Verdict,
     pub reason: Reason,
@@ -23,7 +24,7 @@ impl Holdup {
 
     pub fn read(child: &Value) -> Option<Self> {
         if let Ok(rollout) = RolloutStatus::deserialize(&child["status"]["rollout"]) {
-            // A later release may have written a word that this one does not know.
+            // A later version of tidegate may have written a reason that this one does not know.
             let reason = rollout::reason(&rollout).unwrap_or(Reason::NotReady);
             let RolloutStatus { verdict, message, .. } = rollout;
             let is_moving = matches!(verdict, Verdict::Progressing | Verdict::Done);

@@ -1,4 +1,4 @@
-//! What a parent knows about the kinds of child that it runs. A preview goes by the same.
+//! What a parent knows about the kinds of child that it runs. The preview uses it too.
 
 pub mod controls;
 pub mod evictions;

@@ -39,7 +39,7 @@ pub fn kept(child: &Child, partition: u32) -> u32 {
     }
 }
 
-/// How much reaches the subset's pods of an edit of the pod templates, from `old` to `new`.
+/// How much of the edit of the pod templates from `old` to `new` reaches the subset's pods.
 pub fn exposure(subset: &Subset, old: &[Value], new: &[Value]) -> Exposure {
     let old = old.iter().chain(std::iter::repeat(&Value::Null));
     let is_overridden = old.zip(new).any(|(old, new)| subset.overrides(old, new));

@@ -47,9 +47,9 @@ pub struct Replica {
     pub has_gate: bool,
     /// The leader comes first.
     pub pods: Vec<Pod>,
-    /// Of what its subset added to the template.
+    /// The hash of what its subset added to the template.
     pub(super) subset_hash: Option<String>,
-    /// Of a DisaggregatedSet.
+    /// Its slice in a DisaggregatedSet, and otherwise 0.
     pub(super) slice: u32,
     /// Whether it is a CloneSet's pod with claims of its own.
     pub(super) has_claims: bool,
@@ -83,7 +83,7 @@ impl Pod {
 #[non_exhaustive]
 pub enum ReplicaState {
     Serving,
-    /// Or held by a hook, or being updated in place.
+    /// Not ready, held by a hook, or being updated in place.
     NotReady,
     Terminating,
 }

@@ -126,7 +126,7 @@ impl Workload {
         }
     }
 
-    /// That of a budget over all subsets, or 0.
+    /// The floor that a budget over all subsets sets, or 0 without one.
     pub(super) fn common_floor(&self) -> u32 {
         let replicas =
             self.parts.iter().map(|part| part.pods.goal.replicas).fold(0, u32::saturating_add);
@@ -201,7 +201,7 @@ impl Workload {
     /// Whether an edit from this version to `next` is one that a RolloutPolicy would guard.
     pub fn has_a_release_to(&self, next: &Self) -> bool {
         let is_the_same = match self.children.as_ref().zip(next.children.as_ref()) {
-            // The subsets' patches are not guarded.
+            // An edit of the subsets' patches is guarded only if the template changes too.
             Some((old, new)) => old.meaning == new.meaning,
             None => self.makes_the_same_pods_as(next),
         };
@@ -216,7 +216,7 @@ impl Workload {
     pub fn has_the_patch_of(&self, replica: &Replica) -> bool {
         let mut subsets = self.children.iter().flat_map(|all| &all.all).map(|child| &child.subset);
         let own = subsets.find(|subset| replica.subset.as_ref() == Some(&subset.name));
-        // Upstream's pods do not tell.
+        // The pods that upstream made have no such hash, and count as matching.
         own.zip(replica.subset_hash.as_ref()).is_none_or(|(own, hash)| subset_hash(own) == *hash)
     }
 

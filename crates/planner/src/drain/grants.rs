@@ -15,7 +15,7 @@ pub fn decide(workload: &mut Workload, covers: &Covers) {
     // Those with a stand-in come first, or another unit would use up the capacity that it adds.
     asked.sort_by_key(|&unit| covers.serving_for(workload, unit).is_none());
     withdraw(workload);
-    // These cost nothing.
+    // Evicting a unit that does not serve costs nothing.
     for unit in workload.select(|unit, it| it.eviction == Eviction::Asked && !unit.is_serving()) {
         workload.drain.states[unit].eviction = Eviction::Granted;
     }

@@ -45,11 +45,11 @@ impl Goal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Role {
-    /// R.
+    /// The number of groups wanted, R.
     pub replicas: u32,
-    /// S.
+    /// maxSurge, S.
     pub surge: u32,
-    /// U. It is 1 where S and U would both be 0.
+    /// maxUnavailable, U. It is 1 where S and U would both be 0.
     pub unavailable: u32,
 }
 

@@ -8,7 +8,7 @@ use super::{
 use crate::{Promotion, SurgeFirst};
 
 impl Memory {
-    /// `is_whole` tells whether the target is, in any slice.
+    /// `is_whole` tells whether the target is whole in any slice.
     pub(super) fn observe(&self, goal: &Goal, slices: &[Slice], is_whole: bool) -> Self {
         let target = goal.target;
         let is_edited = self.target.is_some_and(|earlier| earlier != target);

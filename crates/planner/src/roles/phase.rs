@@ -35,7 +35,7 @@ impl Phase {
 }
 
 impl Slice<'_> {
-    /// `is_proven` tells whether the target is, in any slice.
+    /// `is_proven` tells whether the target is stable, or whole in any slice.
     pub(super) fn phase(&self, memory: &Memory, is_proven: bool) -> Phase {
         let (target, whole) = (self.goal.target, self.whole_old_revisions());
         // One that lacks a role could never take that role's groups over from another.

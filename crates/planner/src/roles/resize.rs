@@ -17,7 +17,7 @@ impl Slice<'_> {
         self.select(|child| !self.is_wanted(child)).into_iter().for_each(|at| self.sizes[at] = 0);
     }
 
-    /// Empties every other child, whatever the floor says.
+    /// Empties every child that fails the test, whatever the floor says.
     pub fn keep_only(&mut self, test: impl Fn(&Child) -> bool) {
         self.select(|child| !test(child)).into_iter().for_each(|at| self.sizes[at] = 0);
     }

@@ -13,8 +13,9 @@ impl Serving {
         Self(children.into_iter().collect())
     }
 
-    /// Counts one unit of the `child` as down, if a stand-in covers it or `floor` would be left
-    /// over all children. Surge in one makes up for no other.
+    /// Whether the `child` can spare a unit, which is then counted as down. It can if a stand-in
+    /// covers the unit, or if `floor` would be left over all children. Surge in one child does not
+    /// make up for another.
     pub fn spare(&mut self, child: usize, floor: u32) -> bool {
         let in_service = sum(self.0.iter().map(|&(size, serving)| size.min(serving)));
         let Some((size, serving)) = self.0.get_mut(child) else { return false };

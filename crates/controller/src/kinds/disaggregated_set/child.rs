@@ -28,7 +28,7 @@ pub struct Child {
     pub is_observed: bool,
     pub has_claims_to_delete: bool,
     pub holdup: Option<Holdup>,
-    /// Since when it has lacked room. A pod that a quota refuses is not there to tell.
+    /// Since when it has lacked room. Only its status shows that a quota refuses a pod.
     pub no_room_since: Option<Timestamp>,
     /// The indices of its stand-ins. `None` unless it has a drain under way.
     pub stand_ins: Option<Vec<u32>>,

@@ -43,7 +43,8 @@ pub fn decide(pass: &Pass, objects: &Objects) -> Decision<DisaggregatedSetStatus
     )
 }
 
-/// `revisions` have the target of the `pass`, which differs from the one `asked_for` in a rollback.
+/// The target of `revisions` is the spec in `pass`, and that of `asked_for` is the user's spec.
+/// They differ only during a rollback.
 fn aim_at(
     revisions: &Revisions,
     asked_for: &Revisions,

@@ -93,7 +93,8 @@ impl Slot<'_> {
         self.child.is_some_and(|child| child.stand_ins.is_some())
     }
 
-    /// Whether its child has no groups to shed. It might keep the very one that is to be evicted.
+    /// Whether its child has no groups left to remove. One that has might remove others, and keep
+    /// the very group that is to be evicted.
     fn is_settled(&self) -> bool {
         let stand_ins = self.child.and_then(|child| child.stand_ins.as_ref()).map_or(0, Vec::len);
         self.size >= self.seen.size

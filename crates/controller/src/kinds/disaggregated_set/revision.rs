@@ -44,7 +44,7 @@ impl Content for RevisionData {
 pub struct Revisions<'a> {
     history: History<'a, RevisionData>,
     stored: &'a View<Revision<RevisionData>>,
-    /// Those that only their children tell of: upstream stores none, and ours can be deleted.
+    /// The revisions known only from their children: upstream stores none, and ours can be deleted.
     unstored: BTreeMap<&'a str, RevisionData>,
     /// Those that may get groups, oldest first. The position is the planner's name for each.
     order: Vec<String>,

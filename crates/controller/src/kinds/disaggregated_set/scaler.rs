@@ -46,8 +46,8 @@ impl Scalers<'_> {
         Some((scaler, scaler.meta.ownership(&self.pass.workload.uid)))
     }
 
-    /// In each slice. A scaler without a controller was restored from a backup: its count holds,
-    /// although it is never adopted.
+    /// How many groups the role is to have in each slice. A scaler without a controller was
+    /// restored from a backup: its count holds, although it is never adopted.
     pub fn replicas(&self, role: &Role, children: &Children, target: &str) -> u32 {
         let count = match self.of(role) {
             _ if !role.is_external() => role.spec.replicas,
@@ -57,7 +57,7 @@ impl Scalers<'_> {
         count.get()
     }
 
-    /// Says so if an External role's scaler is not the set's.
+    /// The message for the first External role whose scaler the set does not control.
     pub fn conflict(&self) -> Option<String> {
         let mut external = self.pass.spec.roles.iter().filter(|role| role.is_external());
         external.find_map(|role| {
@@ -117,7 +117,8 @@ impl Scalers<'_> {
     }
 }
 
-/// In a rollout the children's sizes include surge, so what the newest was to have comes first.
+/// The role's size according to its children. In a rollout their sizes include surge, so their sum
+/// is used only if the newest child has no `initial-replicas` annotation.
 fn present_replicas(role: &Role, children: &Children, target: &str) -> Count {
     let own = || children.iter().filter(|(name, _)| (name.slice, name.role) == (0, &role.name));
     let newest = own().max_by_key(|(name, child)| (name.revision == target, child.meta.created));

@@ -22,7 +22,7 @@ pub struct Slot<'a> {
     /// As its revision has it.
     pub role: &'a Role,
     pub child: Option<&'a Cached<Child>>,
-    /// Those that have a pod.
+    /// The child's groups that have a pod.
     pub groups: Vec<Unit>,
     /// The pods of each.
     pub members: Vec<Vec<&'a Cached<Pod>>>,

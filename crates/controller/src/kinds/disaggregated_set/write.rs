@@ -70,7 +70,7 @@ pub fn remove_stray_pods(pass: &Pass, objects: &Objects) -> Vec<Step> {
     strays.map(delete).collect()
 }
 
-/// Its child must first have done with its claims what the retention policy says.
+/// Whether it has no groups and is to have none, and its child has no claims left to delete.
 fn is_empty(slot: &Slot) -> bool {
     (slot.size, slot.seen.size, slot.groups.len()) == (0, 0, 0)
         && slot.child.is_none_or(|child| child.is_observed && !child.has_claims_to_delete)
@@ -128,8 +128,8 @@ fn scaled(slot: &Slot) -> Option<Event> {
     })
 }
 
-/// A rollback may soon need its name again. If the garbage collector missed the moment between the
-/// two children, the first one's objects would stay in the second one's way for good.
+/// Deletes in the foreground, as a rollback may soon create a child of the same name. If that came
+/// before the garbage collector had seen this one go, this one's objects would block it for good.
 fn delete(child: &Cached<Child>, why: &str) -> Step {
     let event = Event::normal(Reason::LWSDeleted, format!("deleted {}, as {why}", child.meta.name));
     Step::from(Write::delete_last(CHILDREN, &child.meta)).reporting(event)

@@ -34,7 +34,7 @@ impl PodHealth {
 }
 
 impl Watched {
-    /// What has befallen the replica since it was last seen.
+    /// Describes a restart or a loss of readiness in the replica since the last pass.
     fn fault(&self, member: &Member) -> Option<String> {
         member.pods.iter().find_map(|(meta, pod)| {
             let (before, now, name) = (self.pods.get(&meta.uid)?, PodHealth::of(pod), &meta.name);
@@ -82,7 +82,7 @@ impl OpenRelease<'_> {
         self.release.faulty.get() > self.most_faulty()
     }
 
-    /// Ends an interval.
+    /// Reads the built-in check, and resets its count for the next interval.
     pub(super) fn read_faults(&mut self) -> CheckStatus {
         let mut status = CheckStatus::default();
         status.name = Check::BUILT_IN.into();

@@ -154,7 +154,7 @@ impl<'a> Guard<'a> {
         guarded
     }
 
-    /// A child is never guarded, as its parent is.
+    /// A child is never guarded itself: its parent is.
     fn is_on(&self) -> bool {
         self.options.rollout_policies && self.workload.parent.is_none()
     }

@@ -26,13 +26,14 @@ const SKIP_AFTER: Duration = Duration::from_secs(120);
 
 /// The new images of one pod template.
 pub struct Images {
-    /// Of a pod that pulls them.
+    /// The spec of a pod that pulls them.
     spec: Value,
     /// Where the pods run that are to be replaced. If there are none, any node will do.
     nodes: BTreeSet<String>,
 }
 
-/// The pod templates in a `spec` that pods are made from, a group's workers' first.
+/// The pod templates in a `spec` that pods are made from. For groups, the worker template comes
+/// before the leader's, and a group of one pod has only the template of its leader.
 pub fn templates_in_use(kind: ChildKind, spec: &Value) -> Vec<Value> {
     let mut templates = Vec::from_iter(kind.pod_templates(spec).into_iter().map(|(_, pod)| pod));
     if spec["leaderWorkerTemplate"]["size"].as_u64().unwrap_or(1) == 1 {

@@ -1,4 +1,4 @@
-//! One reading of every check. Prometheus is asked between passes, so a reading takes two.
+//! One reading of every check. Prometheus is asked between passes, so it takes two passes.
 
 use std::collections::BTreeMap;
 
@@ -66,7 +66,7 @@ impl OpenRelease<'_> {
             match (answers.and_then(|all| all.by_check.get(&check.name)), self.approach(check)) {
                 (Some(answer), _) => checks.push(judge(check, answer)),
                 (None, Approach::Settled(outcome, why)) => checks.push(status(check, outcome, why)),
-                // Its pods have come of age while the others were asked.
+                // Its pods were still too young when the other checks' queries were sent.
                 (None, Approach::Ask(_)) if answers.is_some() => {
                     checks.push(status(check, Outcome::NoData, TOO_YOUNG));
                 }

@@ -107,7 +107,7 @@ fn carry_on(guard: &Guard, subject: &Subject, release: &mut Release, guarded: &m
             OpenRelease { guard, subject, policy, approved, release, guarded }.advance(&stored.hash);
         }
         Err(standing) => {
-            // The time until it goes on is not to count.
+            // The time for which it is stopped must not count as an interval.
             release.reading_time = None;
             (guarded.course, guarded.standing) = (Course::Paused, Some(standing));
         }

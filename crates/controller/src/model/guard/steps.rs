@@ -60,7 +60,7 @@ impl OpenRelease<'_> {
         (self.guarded.steps, self.guarded.pulling) = (pulls.creates, pulls.wanted);
     }
 
-    /// It keeps its step, if the policy still has that, and soaks it anew.
+    /// After an edit of the policy, keeps the step if the policy still has it, and soaks it anew.
     fn follow_an_edit(&mut self) {
         let release = &mut *self.release;
         let steps = Count::new(self.policy.steps.len());
@@ -78,7 +78,7 @@ impl OpenRelease<'_> {
         (release.failures, release.most_progress) = (Count::ZERO, Count::ZERO);
     }
 
-    /// Of the step with this number, from 1. Before the first there are none, and after the last all.
+    /// The replicas of the step with this number, from 1: none for 0, and all after the last step.
     fn replicas_of(&self, step: u32) -> Amount {
         let Some(index) = step.checked_sub(1) else { return Amount::Count(0) };
         amount(
@@ -112,7 +112,7 @@ impl OpenRelease<'_> {
         self.serving() >= self.release.size.get().max(1)
     }
 
-    /// Of the last reading.
+    /// The worst outcome among the checks of the last reading.
     pub fn outcome(&self) -> Outcome {
         self.release.checks.iter().map(|check| check.outcome).max().unwrap_or_default()
     }

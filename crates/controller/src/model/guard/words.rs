@@ -16,7 +16,7 @@ pub enum Standing {
     Stopped(Verdict, Reason, String),
     /// It waits for something that the planner knows nothing of.
     Waits(Verdict, Reason, String),
-    /// The planner tells what it waits for, at this place.
+    /// The planner's verdict stands. Its message gets this prefix, such as "step 1 of 2".
     Rolls(String),
 }
 
