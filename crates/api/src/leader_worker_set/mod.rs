@@ -54,7 +54,8 @@ pub struct FullSpec {
     /// The number of groups.
     #[serde(default = "crate::one")]
     pub replicas: Count,
-    /// What a group is made of. Any edit here starts a rollout.
+    /// What a group is made of. An edit here starts a rollout. In a LeaderWorkerSet, an edit of
+    /// the retention policy, maxGroupRestarts or restartBackoff does not.
     pub leader_worker_template: GroupTemplate,
     #[serde(default)]
     pub rollout_strategy: RolloutStrategy,
