@@ -1,6 +1,10 @@
 -- Argo CD's health check for any of tidegate's kinds.
 local status = obj.status or {}
 local rollout = status.rollout
+-- tidegate writes no observedGeneration on a workload that it leaves to upstream.
+if rollout ~= nil and rollout.reason == "LeftToUpstream" then
+  return { status = "Degraded", message = rollout.message }
+end
 if rollout == nil or status.observedGeneration ~= obj.metadata.generation then
   return { status = "Progressing", message = "tidegate has yet to see this spec" }
 end
