@@ -55,7 +55,9 @@ struct Creates<'a> {
 
 impl<'a> Creates<'a> {
     fn new(census: &'a Census<'a>, scaled_up: bool) -> Self {
-        let lingering = count(census.leaving.iter().filter(|unit| census.goal.counts_against_the_ceiling(unit)));
+        let lingering = count(
+            census.leaving.iter().filter(|unit| census.goal.counts_against_the_ceiling(unit)),
+        );
         Self { census, scaled_up, live: census.live_count(), lingering, actions: Vec::new() }
     }
 
@@ -88,7 +90,9 @@ impl<'a> Creates<'a> {
 
     /// A replica waits for its own index rather than take another, and keeps its place meanwhile.
     fn succeed(&mut self, leaving: &Unit, revision: Revision) {
-        if !self.revive(leaving, revision, Some(leaving.index)) && !self.census.goal.counts_against_the_ceiling(leaving) {
+        if !self.revive(leaving, revision, Some(leaving.index))
+            && !self.census.goal.counts_against_the_ceiling(leaving)
+        {
             self.lingering += 1;
         }
     }

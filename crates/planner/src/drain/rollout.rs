@@ -132,7 +132,8 @@ fn create_successors(
     planned: &[Action],
     own: &[Action],
 ) -> Vec<Action> {
-    let present = workload.units.iter().filter(|unit| workload.goal.counts_against_the_ceiling(unit));
+    let present =
+        workload.units.iter().filter(|unit| workload.goal.counts_against_the_ceiling(unit));
     let mut places = count(present) + creates(planned) + creates(own)..workload.budget.ceiling;
     let awaits_any = workload.goal.replacement == Replacement::TerminationComplete;
     let predecessors = workload.select(|unit, state| match state.eviction {

@@ -35,7 +35,8 @@ pub fn fill(workload: &mut Workload, covers: &Covers) -> StandIns {
         }
     }
 
-    let free = free_slots(workload, |at| workload.goal.counts_against_the_ceiling(&workload.units[at]));
+    let free =
+        free_slots(workload, |at| workload.goal.counts_against_the_ceiling(&workload.units[at]));
     // Like any surge unit, it waits for the lowest index, as Kueue gives no quota to a higher one.
     let is_staying = |index| workload.at_index(index).is_some_and(|at| is_staying(workload, at));
     let indices = (workload.goal.replicas..u32::MAX).filter(|&index| !is_staying(index));

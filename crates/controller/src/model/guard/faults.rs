@@ -57,8 +57,9 @@ impl OpenRelease<'_> {
         // The peers of a pod that is evicted may fail with it.
         let is_left_alone = |it: &&Member| it.pods.iter().all(|(_, pod)| !pod.is_disrupted);
         for member in self.subject.new_members().filter(is_left_alone) {
-            now.pods
-                .extend(member.pods.iter().map(|(meta, pod)| (meta.uid.clone(), PodHealth::of(pod))));
+            now.pods.extend(
+                member.pods.iter().map(|(meta, pod)| (meta.uid.clone(), PodHealth::of(pod))),
+            );
             let name = member.pods.iter().map(|(meta, _)| &meta.name).min();
             if let Some((fault, name)) = before.fault(member).zip(name)
                 && now.faulty.insert(name.clone())

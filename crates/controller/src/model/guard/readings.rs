@@ -99,7 +99,8 @@ impl OpenRelease<'_> {
             subject.members.iter().filter(move |it| Some(it.revision) == revision && it.serves())
         };
         let selecting = |revision| {
-            let pods = serving(revision).filter(has_served_an_interval).flat_map(|member| &member.pods);
+            let pods =
+                serving(revision).filter(has_served_an_interval).flat_map(|member| &member.pods);
             let names = Vec::from_iter(pods.map(|(meta, _)| meta.name.as_str()));
             let namespace = (&*server.namespace_label, &*self.guard.workload.key.namespace);
             (!names.is_empty()).then(|| matchers(namespace, (&server.pod_label, names)))

@@ -104,7 +104,8 @@ fn carry_on(guard: &Guard, subject: &Subject, release: &mut Release, guarded: &m
             release.policy.clone_from(&stored.meta.name);
             let is_approved = command(guard, release) == Some(Command::Approve);
             let approved = is_approved.then_some(release.step);
-            OpenRelease { guard, subject, policy, approved, release, guarded }.advance(&stored.hash);
+            OpenRelease { guard, subject, policy, approved, release, guarded }
+                .advance(&stored.hash);
         }
         Err(standing) => {
             // The time for which it is stopped must not count as an interval.
