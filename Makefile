@@ -35,7 +35,9 @@ upgrade: control-plane binaries ## Build the first release, and upgrade from it 
 	cargo test $(WORKSPACE) --test upgrade -- --test-threads 1
 
 bench: control-plane ## Measure the release build (ARGS=--help lists the options)
-	cargo build $(WORKSPACE) --release --bin tidegate --bin tidegate-bench
+	cargo build $(WORKSPACE) --release --bin tidegate-bench
+	@# Static, as it is in the image.
+	cargo rustc --locked --release --package tidegate --bin tidegate -- -C target-feature=+crt-static
 	cargo bench --locked --package tidegate-planner --bench plan
 	target/release/tidegate-bench $(ARGS)
 

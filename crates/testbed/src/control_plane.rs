@@ -57,6 +57,7 @@ impl ControlPlane {
         etcd.until(wait::until("its port", listens)).await?;
 
         let mut command = api_server(api_port, etcd_port)?;
+        command.arg(format!("--enable-priority-and-fairness={}", options.priority_and_fairness));
         command.args(options.gapless_pod_watches.then_some("--watch-cache-sizes=pods#0"));
         let (launcher, api_server) = (launcher.clone(), Mutex::new((command, None)));
         let control_plane = Self { client, endpoint, kubeconfig, launcher, api_server };
@@ -152,7 +153,6 @@ fn api_server(port: u16, etcd_port: u16) -> Result<Command> {
         "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         // Only the node lifecycle controller would lift the taint that this puts on a new node.
         "--disable-admission-plugins=TaintNodesByCondition",
-        "--enable-priority-and-fairness=false",
     ]);
     command.args([
         format!("--secure-port={port}"),

@@ -44,6 +44,8 @@ pub struct Options {
     pub default_rate_limit: bool,
     /// Serves pod watches from etcd, so that they resume after a restart of the API server.
     pub gapless_pod_watches: bool,
+    /// Has the API server queue and refuse requests as a real one does, at some cost in CPU time.
+    pub priority_and_fairness: bool,
 }
 
 /// A running cluster. Dropping it ends every process and removes every file.

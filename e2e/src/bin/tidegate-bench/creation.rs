@@ -22,8 +22,6 @@ pub async fn compare(lab: &Lab, runs: u8) -> Result<()> {
         let contenders = [
             (format!("Create {} groups of 8", pods / 8), groups("load", pods / 8, 8, parked())),
             (format!("Create {pods} CloneSet pods"), clones("load", pods, parked())),
-            (format!("Create {pods} Deployment pods"), deployment(pods)),
-            (format!("Create {pods} StatefulSet pods"), stateful_set(pods)),
         ];
         for (what, workload) in contenders {
             row(what, summary(&Race { lab, workload, pods }.repeat(runs).await?, pods));
@@ -32,8 +30,19 @@ pub async fn compare(lab: &Lab, runs: u8) -> Result<()> {
     Ok(())
 }
 
+pub async fn by_kubernetes(runs: u8) -> Result<()> {
+    let lab = Lab::with_default_values().await?;
+    for (kind, workload) in [("Deployment", deployment(PODS)), ("StatefulSet", stateful_set(PODS))]
+    {
+        let pairs = Race { lab: &lab, workload, pods: PODS }.repeat(runs).await?;
+        row(format!("Create {PODS} {kind} pods"), summary(&pairs, PODS));
+    }
+    drop(lab);
+    at_the_default_rate_limit().await
+}
+
 /// One run, as the limit leaves nothing to chance.
-pub async fn at_the_default_rate_limit() -> Result<()> {
+async fn at_the_default_rate_limit() -> Result<()> {
     let lab = Lab::local(Options { default_rate_limit: true, ..Options::default() }).await?;
     for workload in [deployment(PODS), stateful_set(PODS)] {
         let kind = workload["kind"].as_str().unwrap_or_default();

@@ -14,7 +14,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, from_value, json};
-use tidegate_testbed::{Options, Testbed, connect, wait};
+use tidegate_testbed::{Options, Testbed, Values, connect, wait};
 use tokio::time::timeout;
 
 pub const PATIENCE: Duration = Duration::from_secs(900);
@@ -35,10 +35,19 @@ impl Lab {
     }
 
     pub async fn local(options: Options) -> Result<Self> {
-        let testbed = Testbed::start(options).await?;
+        let testbed = Testbed::start(Options { priority_and_fairness: true, ..options }).await?;
         let client = testbed.client().clone();
         let as_operator = connect(&testbed.operator().kubeconfig()).await?;
         Ok(Self { as_operator, testbed: Some(testbed), ..Self::external(client) })
+    }
+
+    /// With the chart's own values, where [`Options::default`] has every API and feature on.
+    pub async fn with_default_values() -> Result<Self> {
+        Self::local(Options { values: Values::none(), ..Options::default() }).await
+    }
+
+    pub fn local_testbed(&self) -> Result<&Testbed> {
+        self.testbed.as_ref().context("this needs the local control plane")
     }
 
     /// Leaves someone else's cluster as it was found, on Ctrl-C too.
@@ -141,6 +150,18 @@ impl Room {
         stream::iter(objects).map(create).buffer_unordered(BARE_CONCURRENCY).try_collect().await
     }
 
+    /// Applies each of these workloads, as many at a time as the bare client creates.
+    pub async fn apply_all(&self, workloads: &[Value]) -> Result<()> {
+        let apply = async |workload| self.apply(workload).await.map(drop);
+        stream::iter(workloads).map(apply).buffer_unordered(BARE_CONCURRENCY).try_collect().await
+    }
+
+    async fn apply(&self, workload: &Value) -> Result<DynamicObject> {
+        let name = workload["metadata"]["name"].as_str().context("no name")?;
+        let (api, params) = (self.api_of(workload)?, PatchParams::apply("tidegate-bench"));
+        Ok(api.patch(name, &params, &Patch::Apply(workload)).await?)
+    }
+
     /// The seconds from the first of these creates until a watch has seen `count` pods.
     pub async fn time_creation(&self, objects: &[Value], count: usize) -> Result<f64> {
         let pods = self.api::<PartialObjectMeta<Pod>>();
@@ -166,11 +187,9 @@ impl Room {
     /// The seconds from applying a workload until all its replicas are updated and ready, by the
     /// fields that any operator writes. One with roles goes by tidegate's verdict.
     pub async fn time_rollout(&self, workload: &Value) -> Result<f64> {
-        let (api, name) =
-            (self.api_of(workload)?, workload["metadata"]["name"].as_str().context("no name")?);
         let began = Instant::now();
-        let applied =
-            api.patch(name, &PatchParams::apply("tidegate-bench"), &Patch::Apply(workload)).await?;
+        let applied = self.apply(workload).await?;
+        let (api, name) = (self.api_of(workload)?, &applied.name_any());
         let is_complete = |now: Option<&DynamicObject>| {
             now.map(|now| &now.data["status"]).is_some_and(|status| {
                 let counts = ["replicas", "readyReplicas", "updatedReplicas"];

@@ -1,5 +1,6 @@
 //! The workloads that are measured.
 
+use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
 /// A pod that no scheduler takes, so that its creation is all that costs anything.
@@ -10,6 +11,19 @@ pub fn parked() -> Value {
 /// Each `release` is another revision.
 pub fn running(image: &str, release: usize) -> Value {
     json!({ "terminationGracePeriodSeconds": 0, "containers": [container(image, release)] })
+}
+
+/// This pod with 20 kB of environment variables, which differ from one `workload` to the next.
+pub fn with_settings(mut pod: Value, workload: &str) -> Value {
+    let setting =
+        |n| json!({ "name": format!("SETTING_{n:03}"), "value": format!("{workload:-<166}") });
+    pod["containers"][0]["env"] = (0..100).map(setting).collect();
+    pod
+}
+
+pub fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
 fn container(image: &str, release: usize) -> Value {

@@ -3,6 +3,7 @@
 mod bare;
 mod creation;
 mod drains;
+mod fleet;
 mod lab;
 mod loads;
 mod pulls;
@@ -15,7 +16,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use tidegate_testbed::{built, connect};
+use tidegate_testbed::{Operator, connect};
 
 use crate::lab::Lab;
 
@@ -32,57 +33,53 @@ struct Flags {
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// The parts to run. With --kubeconfig, all but creation and rolling are left out
-    #[arg(default_values = ["creation", "rolling", "slices", "drains", "pulls", "scale"])]
+    #[arg(default_values = ["creation", "builtin", "rolling", "slices", "drains", "pulls", "idle", "scale", "templates", "fleet"])]
     parts: Vec<Part>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
     Creation,
+    /// Creation by a Deployment and by a StatefulSet, for comparison
+    Builtin,
     Rolling,
     Slices,
     Drains,
     Pulls,
+    Idle,
     Scale,
+    Templates,
+    Fleet,
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
     let flags = Flags::parse();
+    let few = flags.runs.div_ceil(5);
+    let any_operator = async || match &flags.kubeconfig {
+        Some(kubeconfig) => Ok(Lab::external(connect(kubeconfig).await?)),
+        None => Lab::with_default_values().await,
+    };
+    let everything_on = || Lab::local(Default::default());
     for &part in &flags.parts {
-        let lab = async || match &flags.kubeconfig {
-            Some(kubeconfig) => Ok(Lab::external(connect(kubeconfig).await?)),
-            None => Lab::local(Default::default()).await,
-        };
         match part {
             Part::Creation => {
-                lab().await?.run(async |lab| creation::compare(lab, flags.runs).await).await?;
-                if flags.kubeconfig.is_none() {
-                    creation::at_the_default_rate_limit().await?;
-                }
+                let compare = async |lab: &Lab| creation::compare(lab, flags.runs).await;
+                any_operator().await?.run(compare).await?;
             }
             Part::Rolling => {
-                lab()
-                    .await?
-                    .run(async |lab| {
-                        rolling::measure(lab, &flags.image, flags.runs.div_ceil(5)).await
-                    })
-                    .await?
+                let measure = async |lab: &Lab| rolling::measure(lab, &flags.image, few).await;
+                any_operator().await?.run(measure).await?;
             }
-            Part::Slices | Part::Drains | Part::Pulls | Part::Scale
-                if flags.kubeconfig.is_some() => {}
-            Part::Slices => {
-                slices::compare(&lab().await?, &flags.image, flags.runs.div_ceil(5)).await?
-            }
-            Part::Drains => {
-                drains::measure(&lab().await?, &flags.image, flags.runs.div_ceil(5)).await?
-            }
-            Part::Pulls => pulls::compare(&lab().await?).await?,
-            Part::Scale => {
-                let size = built("tidegate")?.metadata()?.len();
-                row("The binary", format!("{:.1} MiB", size as f64 / 1_048_576.0));
-                scale::measure().await?;
-            }
+            _ if flags.kubeconfig.is_some() => {}
+            Part::Builtin => creation::by_kubernetes(flags.runs).await?,
+            Part::Slices => slices::compare(&everything_on().await?, &flags.image, few).await?,
+            Part::Drains => drains::measure(&everything_on().await?, &flags.image, few).await?,
+            Part::Pulls => pulls::compare(&everything_on().await?).await?,
+            Part::Idle => scale::idle_and_among_strangers(&everything_on().await?).await?,
+            Part::Scale => scale::measure().await?,
+            Part::Templates => scale::with_large_templates().await?,
+            Part::Fleet => fleet::compare().await?,
         }
     }
     Ok(())
@@ -90,4 +87,10 @@ async fn main() -> Result<()> {
 
 fn row(what: impl AsRef<str>, figure: impl AsRef<str>) {
     println!("{:<62}{}", what.as_ref(), figure.as_ref());
+}
+
+fn memory(operator: &Operator) -> Result<String> {
+    let memory = operator.memory()?;
+    let mebibytes = |kibibytes| kibibytes as f64 / 1024.0;
+    Ok(format!("{:.1} MiB, at most {:.1}", mebibytes(memory.now), mebibytes(memory.peak)))
 }

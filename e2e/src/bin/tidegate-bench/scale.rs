@@ -8,14 +8,14 @@ use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::runtime::{WatchStreamExt, watcher};
-use serde_json::json;
-use tidegate_testbed::{Operator, Testbed, wait};
+use serde_json::{Value, json};
+use tidegate_testbed::{Operator, built, wait};
 
 use crate::bare::Made;
 use crate::lab::{Lab, PATIENCE, Room};
-use crate::loads::{clones, groups, parked, running};
-use crate::row;
+use crate::loads::{clones, groups, is_ready, parked, running, with_settings};
 use crate::statistics::quantile;
+use crate::{memory, row};
 
 const PODS: usize = 10_000;
 const QUICK: &str = "localhost/app:v1";
@@ -23,27 +23,27 @@ const QUICK: &str = "localhost/app:v1";
 const AT_REST: Duration = Duration::from_secs(5);
 
 pub async fn measure() -> Result<()> {
-    idle_and_among_strangers(&Lab::local(Default::default()).await?).await?;
     for pods in [PODS / 10, PODS] {
-        many_workloads(&Lab::local(Default::default()).await?, pods).await?;
-        let made = one_workload(&Lab::local(Default::default()).await?, pods).await?;
-        bare_client(&Lab::local(Default::default()).await?, &made, pods).await?;
+        many_workloads(&Lab::with_default_values().await?, pods, |_| parked()).await?;
+        let made = one_workload(&Lab::with_default_values().await?, pods).await?;
+        bare_client(&Lab::with_default_values().await?, &made, pods).await?;
     }
     Ok(())
 }
 
-fn testbed(lab: &Lab) -> Result<&Testbed> {
-    lab.testbed.as_ref().context("this needs the local control plane")
+/// No two workloads have the same template, or the operator would hold it only once.
+pub async fn with_large_templates() -> Result<()> {
+    let template = |workload: &str| with_settings(parked(), workload);
+    let bytes = template("load-100").to_string().len();
+    let all = (bytes * PODS / 10) as f64 / 1_048_576.0;
+    row(format!("Templates of {} kB", bytes / 1000), format!("{all:.1} MiB together"));
+    many_workloads(&Lab::with_default_values().await?, PODS, template).await
 }
 
-fn memory(operator: &Operator) -> Result<String> {
-    let memory = operator.memory()?;
-    let mebibytes = |kibibytes| kibibytes as f64 / 1024.0;
-    Ok(format!("{:.1} MiB, at most {:.1}", mebibytes(memory.now), mebibytes(memory.peak)))
-}
-
-async fn idle_and_among_strangers(lab: &Lab) -> Result<()> {
-    let (operator, room) = (testbed(lab)?.operator(), lab.room().await?);
+pub async fn idle_and_among_strangers(lab: &Lab) -> Result<()> {
+    let size = built("tidegate")?.metadata()?.len();
+    row("The binary", format!("{:.1} MiB", size as f64 / 1_048_576.0));
+    let (operator, room) = (lab.local_testbed()?.operator(), lab.room().await?);
     room.time_rollout(&clones("web", 2, running(QUICK, 0))).await?;
     room.time_rollout(&groups("llm", 2, 2, running(QUICK, 0))).await?;
     row("Memory, with two small workloads", memory(operator)?);
@@ -54,12 +54,12 @@ async fn idle_and_among_strangers(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-async fn many_workloads(lab: &Lab, pods: usize) -> Result<()> {
-    let (testbed, workloads) = (testbed(lab)?, pods / 10);
+async fn many_workloads(lab: &Lab, pods: usize, template: fn(&str) -> Value) -> Result<()> {
+    let (testbed, workloads) = (lab.local_testbed()?, pods / 10);
     let operator = testbed.operator();
     let load = |n: usize| match format!("load-{n}") {
-        name if n.is_multiple_of(2) => groups(&name, 2, 5, parked()),
-        name => clones(&name, 10, parked()),
+        name if n.is_multiple_of(2) => groups(&name, 2, 5, template(&name)),
+        name => clones(&name, 10, template(&name)),
     };
     // The EndpointSlice controller matches every pod with every Service of its namespace.
     let mut seconds = 0.0;
@@ -147,13 +147,8 @@ async fn latencies(room: &Room) -> Result<Vec<f64>> {
     Ok(samples)
 }
 
-fn is_ready(pod: &Pod) -> bool {
-    let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
-    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
-}
-
 async fn one_workload(lab: &Lab, pods: usize) -> Result<Made> {
-    let operator = testbed(lab)?.operator();
+    let operator = lab.local_testbed()?.operator();
     let (large, small) = (lab.room().await?, lab.room().await?);
     let roll =
         async |release| small.time_rollout(&clones("small", 1, running(QUICK, release))).await;

@@ -65,7 +65,8 @@ async fn main() -> ExitCode {
 
 async fn run(seed: u64, rounds: u32) -> Result<()> {
     let began = Instant::now();
-    let options = Options { gapless_pod_watches: true, ..Options::default() };
+    let options =
+        Options { gapless_pod_watches: true, priority_and_fairness: true, ..Options::default() };
     let cluster = Arc::new(Cluster::local(options).await?);
     let testbed = cluster.testbed().context("no testbed")?;
     let proxy = testbed.start_proxy(seed).await?;
