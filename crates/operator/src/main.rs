@@ -1,6 +1,7 @@
 //! The tidegate operator: every replica serves admission, and the elected one runs the controller.
 
 mod await_admission;
+mod client;
 mod election;
 mod flags;
 mod health;
@@ -15,7 +16,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use kube::{Client, Config};
+use kube::Config;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, level_filters::LevelFilter};
@@ -49,7 +50,7 @@ async fn run(flags: &Flags) -> Result<()> {
         }
         Some(Command::AwaitAdmission) => {
             let wait =
-                await_admission::run(Client::try_from(config)?, &flags.namespace, &flags.apis);
+                await_admission::run(client::connect(config)?, &flags.namespace, &flags.apis);
             stop.run_until_cancelled(wait).await.context("interrupted")?
         }
     }

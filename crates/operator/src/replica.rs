@@ -11,7 +11,7 @@ use tidegate_webhook::Webhook;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use crate::{election::Election, flags::Flags, health::Health, threads::Threads};
+use crate::{client::connect, election::Election, flags::Flags, health::Health, threads::Threads};
 
 // Not one for each of the node's cores, as each has memory of its own.
 const ADMISSION_THREADS: usize = 1;
@@ -27,13 +27,13 @@ pub async fn run<Work: Future<Output = Result<()>> + Send>(
     info!(version = env!("CARGO_PKG_VERSION"), apis = ?flags.apis, "starting");
     let registry = Registry::new();
     let health = Health::serve(flags.http_address, registry.clone())?;
-    let client = Client::try_from(config.clone())?;
+    let client = connect(config.clone())?;
     let election = Election::new(client, &flags.namespace, &flags.name, &registry)?;
 
     let admission = Threads::start("admission", ADMISSION_THREADS)?;
     let starting = admission.spawn({
         let (config, settings, registry) = (config.clone(), flags.webhook(), registry.clone());
-        async move { Ok(Webhook::start(config.try_into()?, settings, &registry).await?) }
+        async move { Ok(Webhook::start(connect(config)?, settings, &registry).await?) }
     });
     let Some(webhook) = stop.run_until_cancelled(starting).await.transpose()? else {
         return Ok(());
@@ -48,7 +48,7 @@ pub async fn run<Work: Future<Output = Result<()>> + Send>(
     // outlasts the term can write nothing.
     let term = async {
         let threads = Threads::start("controller", CONTROLLER_THREADS)?;
-        threads.spawn(async { controller(config.try_into()?, registry).await }).await
+        threads.spawn(async { controller(connect(config)?, registry).await }).await
     };
     let outcome = election.lead(term, &stop).await;
     stop.cancel();

@@ -7,6 +7,7 @@ mod meaning;
 
 use std::borrow::Cow;
 
+use internment::ArcIntern;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -19,14 +20,15 @@ use crate::StringMap;
 
 /// A JSON object with `metadata` and `spec`, or a part of one.
 ///
-/// It is held as text with sorted keys, which takes a fraction of the memory of a tree.
+/// It is held as text with sorted keys, which takes a fraction of the memory of a tree. Equal
+/// templates share that text, as those of a workload and of its revision do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Map<String, Value>", into = "Value")]
-pub struct Template(Box<str>);
+pub struct Template(ArcIntern<Box<str>>);
 
 impl From<Map<String, Value>> for Template {
     fn from(fields: Map<String, Value>) -> Self {
-        Self(Value::Object(fields).to_string().into())
+        Self(ArcIntern::new(Value::Object(fields).to_string().into()))
     }
 }
 

@@ -96,7 +96,7 @@ impl<R: Reconciler> Controller<R> {
         let actor = Actor { cluster: &self.cluster, expectations: &self.expectations, key };
         let obstacle = self.upstream.obstacle(&self.cluster, &self.options, stored).await?;
         if let Some(obstacle) = obstacle {
-            return Self::leave_alone(&actor, stored, &obstacle).await;
+            return Self::leave_alone(&actor, stored, &obstacle, series).await;
         }
         if stored.has_just_moved() {
             // The plugin gave it its objects, and the watches may be yet to show that.
@@ -149,8 +149,10 @@ impl<R: Reconciler> Controller<R> {
         actor: &Actor<'_>,
         stored: &Cached<Stored<R>>,
         obstacle: &Obstacle,
+        series: &Series,
     ) -> Result<Next, ApiError> {
         let mut status = Decision::left_to_upstream(&stored.status, obstacle).status;
+        series.record(&stored.workload, status.rollout(), None, None, &[]);
         if status != stored.status {
             let patch = json!({ "rollout": status.rollout() });
             let resource = Resource::Workload(stored.workload.kind);

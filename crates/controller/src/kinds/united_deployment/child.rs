@@ -3,7 +3,7 @@
 use kube::core::DynamicObject;
 use serde::Deserialize;
 use serde_json::Value;
-use tidegate_api::{Count, StringMap, united_deployment::keys};
+use tidegate_api::{Count, StringMap, template::Template, united_deployment::keys};
 
 use super::revision::Stamp;
 use crate::{
@@ -15,7 +15,8 @@ pub struct Child {
     pub subset: String,
     pub labels: StringMap,
     pub annotations: StringMap,
-    pub spec: Value,
+    /// As text, since most of it is a pod template.
+    spec: Template,
     pub replicas: u32,
     /// That of its pod template.
     pub stamp: Stamp,
@@ -37,9 +38,15 @@ impl Record for Child {
             annotations: metadata.annotations.clone().unwrap_or_default(),
             replicas: Count::deserialize(&spec["replicas"]).unwrap_or(Count::ONE).get(),
             stamp: Stamp::of_template(pod),
-            spec: spec.clone(),
+            spec: Template::deserialize(spec).unwrap_or_default(),
             is_observed,
             holdup: Holdup::read(&child.data).filter(|_| is_observed),
         })
+    }
+}
+
+impl Child {
+    pub fn spec(&self) -> Value {
+        self.spec.to_value()
     }
 }

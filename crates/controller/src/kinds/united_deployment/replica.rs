@@ -115,7 +115,7 @@ pub fn pods_of<'a>(
     kind: ChildKind,
     child: &Cached<Child>,
 ) -> Vec<&'a Cached<Pod>> {
-    let selector = LabelSelector::deserialize(&child.spec["selector"]).ok().map(|s| s.compile());
+    let selector = LabelSelector::deserialize(&child.spec()["selector"]).ok().map(|s| s.compile());
     let is_own = |pod: &Cached<Pod>| match &pod.owner {
         Owner::Named(name) => *name == child.meta.name,
         Owner::WithUid(uid) => *uid == child.meta.uid,
@@ -140,7 +140,7 @@ impl<'a> Replica<'a> {
     /// The units that the `live` pods of `child` make up, by rising index.
     pub fn all(live: Vec<&'a Cached<Pod>>, child: &Child) -> Vec<Self> {
         let first_ordinal =
-            Count::deserialize(&child.spec["ordinals"]["start"]).unwrap_or_default().get();
+            Count::deserialize(&child.spec()["ordinals"]["start"]).unwrap_or_default().get();
         let mut units = Vec::new();
         let mut by_index = BTreeMap::<_, Vec<_>>::new();
         for pod in live {

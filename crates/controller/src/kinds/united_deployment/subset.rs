@@ -191,7 +191,7 @@ impl Wanted<'_> {
                 patch.unwrap_or_default() == json!(self.subset.patch)
             }
         };
-        let same_pods = || kind.pod_meaning(&child.spec) == kind.pod_meaning(&self.child.spec);
+        let same_pods = || kind.pod_meaning(&child.spec()) == kind.pod_meaning(&self.child.spec);
         match same_release {
             // Without the label, its pods are not even seen.
             _ if child.stamp.revision.is_empty() => Change::Release,

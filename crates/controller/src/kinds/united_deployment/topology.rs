@@ -33,8 +33,9 @@ pub fn hold_back(wanted: &mut api::Child, live: &Child) {
 
 /// Whether a group's pod with this `topology` was made under the annotations that `child` has.
 pub fn is_current(topology: &StringMap, child: &Child) -> bool {
-    let templates = &child.spec["leaderWorkerTemplate"];
-    let policy = PlacementPolicy::deserialize(&child.spec["placementPolicy"]).ok();
+    let spec = child.spec();
+    let templates = &spec["leaderWorkerTemplate"];
+    let policy = PlacementPolicy::deserialize(&spec["placementPolicy"]).ok();
     let all_asked = leader_worker_set::topology(&child.annotations, policy.as_ref());
     TOPOLOGY.iter().all(|&key| {
         let asked = all_asked.get(key);

@@ -9,7 +9,10 @@ mod watch_client;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
 
-use http::{HeaderMap, StatusCode, header::RETRY_AFTER};
+use http::{
+    HeaderMap, HeaderValue, StatusCode,
+    header::{ACCEPT, RETRY_AFTER},
+};
 use kube::{
     Api, Client,
     api::{
@@ -40,6 +43,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Page size decides the peak of memory.
 pub const PAGE_SIZE: u32 = 100;
 const FIELD_MANAGER: &str = "tidegate";
+/// Asked for as the answer to a write, which spares the API server encoding the whole object.
+const ONLY_METADATA: HeaderValue = HeaderValue::from_static(
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+);
 
 /// All that is read of the answer to a write.
 #[derive(Deserialize)]
@@ -219,9 +226,12 @@ impl Cluster {
         namespace: Option<&str>,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<T, ApiError> {
-        let request = request.map_err(|error| {
+        let mut request = request.map_err(|error| {
             ApiError::Refused(Status::failure(&error.to_string(), "BadRequest").boxed())
         })?;
+        if !request.method().is_safe() {
+            request.headers_mut().insert(ACCEPT, ONLY_METADATA);
+        }
         let _permit = self.permits.acquire(namespace.unwrap_or_default()).await;
         let paused_until = *self.paused_until.lock();
         if paused_until > Instant::now() {

@@ -1,5 +1,6 @@
 //! The controller's own metrics, and those of each workload.
 
+mod families;
 mod workloads;
 
 use prometheus::{

@@ -9,7 +9,6 @@ use std::{
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{
-    GaugeVec, IntCounterVec, Opts,
     core::{Collector, Desc},
     proto::MetricFamily,
 };
@@ -21,6 +20,7 @@ use tidegate_api::{
     status::{RolloutStatus, Verdict},
 };
 
+use super::families::{Family, Samples};
 use crate::model::{capacity::Capacity, event::Event, object::Key, workload::WorkloadMeta};
 
 #[derive(Clone)]
@@ -49,10 +49,7 @@ struct Reading {
 
 impl Workloads {
     pub(super) fn new() -> prometheus::Result<Self> {
-        let families = Families::new()?;
-        let descriptions =
-            families.all().iter().flat_map(|family| family.desc()).cloned().collect();
-        Ok(Self { readings: Arc::default(), descriptions })
+        Ok(Self { readings: Arc::default(), descriptions: Family::descriptions()? })
     }
 
     pub fn open(&self, kind: &'static KindInfo, key: &Key) -> Series {
@@ -97,175 +94,70 @@ impl Collector for Workloads {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        // The same names were accepted when this was made.
-        let Ok(families) = Families::new() else { return Vec::new() };
+        let mut samples = Samples::default();
         for ((kind, key), reading) in self.readings.lock().iter() {
             if let Some(reading) = reading.upgrade()
                 && let Some(reading) = &*reading.lock()
             {
-                families.add(kind, key, reading);
+                reading.sample(kind, key, &mut samples);
             }
         }
-        families.all().iter().flat_map(|family| family.collect()).collect()
+        samples.into_families()
     }
 }
 
-struct Families {
-    verdict: GaugeVec,
-    reason: GaugeVec,
-    parent: GaugeVec,
-    units: GaugeVec,
-    kept: GaugeVec,
-    desired: GaugeVec,
-    serving: GaugeVec,
-    updated: GaugeVec,
-    floor: GaugeVec,
-    surge: GaugeVec,
-    evictions: GaugeVec,
-    release: GaugeVec,
-    release_step: GaugeVec,
-    release_soaked: GaugeVec,
-    release_failures: GaugeVec,
-    release_check: GaugeVec,
-    rollout_start: GaugeVec,
-    last_rollout: GaugeVec,
-    group_restarts: IntCounterVec,
-}
-
-impl Families {
-    fn new() -> prometheus::Result<Self> {
-        const WORKLOAD: [&str; 3] = ["kind", "namespace", "name"];
-        let named = |name, help| Opts::new(name, help).namespace("tidegate_workload");
-        let by = |name, help, more: &[&str]| {
-            GaugeVec::new(named(name, help), &[&WORKLOAD, more].concat())
-        };
-        let gauge = |name, help| by(name, help, &[]);
-        Ok(Self {
-            verdict: by("verdict", "1 for the present verdict.", &["verdict"])?,
-            reason: by(
-                "reason",
-                "1 for the present verdict and its reason.",
-                &["verdict", "reason"],
-            )?,
-            parent: by(
-                "parent",
-                "1 if another workload runs this one.",
-                &["parent_kind", "parent"],
-            )?,
-            kept: gauge("kept_units", "The units that a partition keeps on an older revision.")?,
-            units: by("units", "Pods, or groups of pods.", &["revision", "state"])?,
-            desired: gauge("desired_units", "The replicas wanted.")?,
-            serving: gauge("serving_units", "The units that serve.")?,
-            updated: gauge("updated_units", "The units that serve on the revision wanted.")?,
-            floor: gauge("floor_units", "No unit is taken down if fewer would serve.")?,
-            surge: gauge("surge_units", "The units above the replicas wanted.")?,
-            evictions: by(
-                "evicting_units",
-                "The serving units that are to be evicted.",
-                &["state"],
-            )?,
-            release: by(
-                "release_phase",
-                "1 for the phase of a guarded release.",
-                &["phase", "policy"],
-            )?,
-            release_step: gauge("release_step", "The step that it has reached, from 1.")?,
-            release_soaked: gauge("release_soaked_seconds", "How long that step has soaked.")?,
-            release_failures: gauge(
-                "release_failed_readings",
-                "The failed readings since its last full soak.",
-            )?,
-            release_check: by(
-                "release_check_value",
-                "The last value of each of its checks.",
-                &["check"],
-            )?,
-            rollout_start: gauge(
-                "rollout_start_timestamp_seconds",
-                "When the rollout under way began.",
-            )?,
-            last_rollout: gauge(
-                "last_rollout_duration_seconds",
-                "How long the last rollout took.",
-            )?,
-            group_restarts: IntCounterVec::new(
-                named("group_restarts_total", "Groups that the restart policy recreated."),
-                &WORKLOAD,
-            )?,
-        })
-    }
-
-    fn all(&self) -> [&dyn Collector; 19] {
-        [
-            &self.verdict,
-            &self.reason,
-            &self.parent,
-            &self.units,
-            &self.kept,
-            &self.desired,
-            &self.serving,
-            &self.updated,
-            &self.floor,
-            &self.surge,
-            &self.evictions,
-            &self.release,
-            &self.release_step,
-            &self.release_soaked,
-            &self.release_failures,
-            &self.release_check,
-            &self.rollout_start,
-            &self.last_rollout,
-            &self.group_restarts,
-        ]
-    }
-
-    fn add(&self, kind: &'static KindInfo, key: &Key, reading: &Reading) {
+impl Reading {
+    fn sample(&self, kind: &'static KindInfo, key: &Key, samples: &mut Samples) {
         let workload = [kind.singular, &key.namespace, &key.name];
-        let set = |family: &GaugeVec, more: &[&str], value: Option<f64>| {
+        let mut set = |family, more: &[&str], value: Option<f64>| {
             if let Some(value) = value {
-                family.with_label_values(&[&workload, more].concat()).set(value);
+                samples.add(family, &[&workload, more].concat(), value);
             }
         };
-        let verdict = format!("{:?}", reading.verdict);
-        set(&self.verdict, &[&verdict], Some(1.0));
-        set(&self.reason, &[&verdict, &reading.reason], Some(1.0));
-        if let Some((kind, name)) = &reading.parent {
-            set(&self.parent, &[kind.singular, name], Some(1.0));
+        let verdict = format!("{:?}", self.verdict);
+        set(Family::Verdict, &[&verdict], Some(1.0));
+        set(Family::Reason, &[&verdict, &self.reason], Some(1.0));
+        if let Some((kind, name)) = &self.parent {
+            set(Family::Parent, &[kind.singular, name], Some(1.0));
         }
         set(
-            &self.rollout_start,
+            Family::RolloutStartTimestampSeconds,
             &[],
-            reading.rollout_start.map(|start| start.as_duration().as_secs_f64()),
+            self.rollout_start.map(|start| start.as_duration().as_secs_f64()),
         );
-        set(&self.last_rollout, &[], reading.last_rollout_seconds);
+        set(Family::LastRolloutDurationSeconds, &[], self.last_rollout_seconds);
         if kind == &kinds::LEADER_WORKER_SET {
-            self.group_restarts.with_label_values(&workload).inc_by(reading.group_restarts);
+            set(Family::GroupRestartsTotal, &[], Some(self.group_restarts as f64));
         }
-        if let Some(release) = &reading.release {
-            set(&self.release, &[&format!("{:?}", release.phase), &release.policy], Some(1.0));
-            set(&self.release_step, &[], Some(release.step.get().into()));
-            set(&self.release_soaked, &[], Some(release.soaked.seconds().into()));
-            set(&self.release_failures, &[], Some(release.failures.get().into()));
+        if let Some(release) = &self.release {
+            set(
+                Family::ReleasePhase,
+                &[&format!("{:?}", release.phase), &release.policy],
+                Some(1.0),
+            );
+            set(Family::ReleaseStep, &[], Some(release.step.get().into()));
+            set(Family::ReleaseSoakedSeconds, &[], Some(release.soaked.seconds().into()));
+            set(Family::ReleaseFailedReadings, &[], Some(release.failures.get().into()));
             for check in &release.checks {
                 set(
-                    &self.release_check,
+                    Family::ReleaseCheckValue,
                     &[&check.name],
                     check.value.as_ref().and_then(|it| it.parse().ok()),
                 );
             }
         }
-        let Some(capacity) = &reading.capacity else { return };
-        set(&self.desired, &[], Some(capacity.desired.into()));
-        set(&self.serving, &[], Some(capacity.serving().into()));
-        set(&self.updated, &[], Some(capacity.updated.into()));
-        set(&self.kept, &[], Some(capacity.kept.into()));
-        set(&self.surge, &[], Some(capacity.surge().into()));
-        set(&self.floor, &[], capacity.floor.map(f64::from));
+        let Some(capacity) = &self.capacity else { return };
+        set(Family::DesiredUnits, &[], Some(capacity.desired.into()));
+        set(Family::ServingUnits, &[], Some(capacity.serving().into()));
+        set(Family::UpdatedUnits, &[], Some(capacity.updated.into()));
+        set(Family::KeptUnits, &[], Some(capacity.kept.into()));
+        set(Family::SurgeUnits, &[], Some(capacity.surge().into()));
+        set(Family::FloorUnits, &[], capacity.floor.map(f64::from));
         for (state, count) in ["waiting", "granted"].into_iter().zip(capacity.evictions) {
-            set(&self.evictions, &[state], (count > 0).then_some(count.into()));
+            set(Family::EvictingUnits, &[state], (count > 0).then_some(count.into()));
         }
         for ((revision, state), &count) in &capacity.units {
-            set(&self.units, &[revision, state.label()], Some(count.into()));
+            set(Family::Units, &[revision, state.label()], Some(count.into()));
         }
     }
 }
