@@ -63,7 +63,7 @@ e2e: rust image ## Run the scenarios on real pods in kind, then delete the clust
 crds: rust ## Write the chart's CRDs from the Rust types
 	cargo run --locked --example crds -- charts/tidegate/templates/crds
 
-picture: rust ## Draw the README's picture from what the plugin prints
+picture: rust ## Draw docs/plan.svg from what the plugin prints
 	@hack/picture
 
 lint: rust ## Run rustfmt, clippy, cargo check, cargo deny, shellcheck, actionlint, helm lint and the tests of scripts and alert rules

@@ -6,7 +6,9 @@ mod object;
 use std::{collections::BTreeSet, fmt};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use k8s_openapi::api::{apps::v1::ControllerRevision, core::v1::Pod};
+use k8s_openapi::api::{
+    apps::v1::ControllerRevision, authorization::v1::SelfSubjectAccessReview, core::v1::Pod,
+};
 use kube::{
     Api, Client,
     api::{
@@ -152,6 +154,15 @@ impl Cluster {
             Err(kube::Error::Api(status)) => Ok(Some(*status)),
             outcome => outcome.map(|_| None).map_err(explain),
         }
+    }
+
+    /// Whether the user may do that to every such object here.
+    pub async fn may(&self, verb: &str, resource: &ApiResource) -> Result<bool> {
+        let asked = json!({ "verb": verb, "group": resource.group, "resource": resource.plural, "namespace": self.namespace });
+        let review = json!({ "metadata": {}, "spec": { "resourceAttributes": asked } });
+        let answer =
+            self.everywhere().create(&builtin::<SelfSubjectAccessReview>(), &review).await?;
+        Ok(answer["status"]["allowed"] == true)
     }
 
     /// Deletes a stored object, unless it is gone.

@@ -13,7 +13,7 @@ use tidegate_api::{
 use super::{
     Direction,
     children::Children,
-    references,
+    references, rights,
     route::{Progress, Route},
 };
 use crate::{
@@ -72,6 +72,7 @@ async fn obstacles(route: &Route<'_>, old: &Value) -> Result<Vec<String>> {
         unfinished_rollout(old)
             .map(|why| format!("a rollout is under way, as {why}: let it finish, or abort it")),
     );
+    all.extend(rights::missing(route, old).await?);
     if let Some(refusal) = refusal(route, old).await? {
         all.push(refusal);
     } else if !route.is_for_a_clone_set() {

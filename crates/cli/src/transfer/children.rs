@@ -3,7 +3,7 @@
 //! OpenKruise writes its own name for the revision into each child's pod template, and a changed
 //! template rolls. So a child that goes back gets that name first, together with its pods.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use k8s_openapi::api::{apps::v1::ReplicaSet, core::v1::Pod};
 use kube::api::ApiResource;
 use serde_json::{Value, json};
@@ -56,11 +56,15 @@ impl<'a> Children<'a> {
     /// `upstream_revision` is given if the child goes back to OpenKruise.
     pub async fn prepare(&self, name: &str, upstream_revision: Option<&str>) -> Result<()> {
         let edit = edit(upstream_revision);
-        if let Some(route) = self.route_of(name) {
+        let cluster = self.parent.cluster;
+        let child = cluster.find(&self.resource, name).await?;
+        if let Some(route) = self.route_of(name)
+            && (child.is_some() || cluster.find(&route.to.kind.resource(), name).await?.is_some())
+        {
             return clone_set::transfer(&route, Some(&edit)).await;
         }
-        let cluster = self.parent.cluster;
-        let Some(child) = cluster.find(&self.resource, name).await? else { return Ok(()) };
+        // The new parent makes a deleted child again.
+        let Some(child) = child else { return Ok(()) };
         if upstream_revision.is_none() {
             return cluster.patch(&self.resource, &child, edit.of_the_set).await;
         }
@@ -92,7 +96,8 @@ impl<'a> Children<'a> {
     ) -> Result<Value> {
         until(&format!("the {} {name} to {what}", self.kind), async || {
             let child = self.parent.cluster.find(&self.resource, name).await?;
-            Ok(child.filter(|child| is_observed(child) && test(&child["status"])))
+            let child = child.with_context(|| format!("the {} {name} was deleted", self.kind))?;
+            Ok((is_observed(&child) && test(&child["status"])).then_some(child))
         })
         .await
     }

@@ -20,8 +20,7 @@ use tidegate_api::{
 
 use super::{
     Direction,
-    check::unfinished_rollout,
-    note::Note,
+    note::{Note, is_moving},
     route::{Progress, Route, is_stopped_by_tidegate},
     wait::until,
 };
@@ -39,10 +38,11 @@ pub struct ChildEdit {
 pub async fn transfer(route: &Route<'_>, edit: Option<&ChildEdit>) -> Result<()> {
     let (old, new) = match route.progress().await? {
         Progress::Done => return Ok(()),
-        Progress::NotBegun { .. } => (Some(stop(route).await?), None),
+        Progress::NotBegun { .. } => (Some(route.await_rest().await?), None),
         Progress::Begun { old, new } => (old, new),
     };
     if let Some(old) = old {
+        let old = if is_moving(&old) { old } else { stop(route, &old).await? };
         if new.is_none() {
             route.cluster.create(&route.to.kind.resource(), &copy(route, &old, edit)?).await?;
         }
@@ -53,13 +53,9 @@ pub async fn transfer(route: &Route<'_>, edit: Option<&ChildEdit>) -> Result<()>
     route.finish().await
 }
 
-/// Keeps the old set from acting, once it is at rest.
-async fn stop(route: &Route<'_>) -> Result<Value> {
+/// Keeps the old set from acting.
+async fn stop(route: &Route<'_>, old: &Value) -> Result<Value> {
     let Route { cluster, from, .. } = route;
-    let old = until(&format!("{from} to come to rest"), async || {
-        Ok(Some(cluster.get(from).await?).filter(|old| unfinished_rollout(old).is_none()))
-    })
-    .await?;
     let changes = json!({
         "metadata": { "labels": { protection::LABEL: null } },
         "spec": {
@@ -67,13 +63,14 @@ async fn stop(route: &Route<'_>) -> Result<Value> {
             "updateStrategy": { "paused": true },
         },
     });
-    cluster.patch(&from.kind.resource(), &old, Note::default().begin_on(&old, changes)).await?;
+    cluster.patch(&from.kind.resource(), old, Note::default().begin_on(old, changes)).await?;
     cluster.get(from).await
 }
 
 fn copy(route: &Route, old: &Value, edit: Option<&ChildEdit>) -> Result<Value> {
     let (mut new, mut note) = (route.copy(old), Note::of(old)?);
     note.generation = old["metadata"]["generation"].as_i64();
+    note.origin = old["metadata"]["uid"].as_str().map(String::from);
     note.put_on(&mut new);
     edit.inspect(|edit| json_patch::merge(&mut new, &edit.of_the_set));
     Ok(new)
@@ -101,18 +98,13 @@ async fn give_everything(
     if let Some(edit) = edit {
         combine(&mut of_each_pod, &edit.of_each_pod);
     }
-    // tidegate compares revisions by meaning. OpenKruise has named one of its own.
-    let keeps_revisions = is_stopped_by_tidegate(new);
-    if !keeps_revisions {
-        let name = new["status"]["updateRevision"].as_str().context("it has named no revision")?;
-        let hash = name.rsplit('-').next();
-        let labels = json!({ CONTROLLER_REVISION: name, TEMPLATE_HASH: hash });
+    let own_revision = own_revision(route, new).await?;
+    if let Some(name) = own_revision {
+        let labels = json!({ CONTROLLER_REVISION: name, TEMPLATE_HASH: name.rsplit('-').next() });
         combine(&mut of_each_pod, &json!({ "metadata": { "labels": labels } }));
-    }
-    for revision in left(&revisions, REVISION_HASH).await? {
-        match keeps_revisions {
-            true => give(route, &revisions, &revision, new, marking.clone()).await?,
-            false => cluster.delete(&revisions, &revision).await?,
+    } else {
+        for revision in left(&revisions, REVISION_HASH).await? {
+            give(route, &revisions, &revision, new, marking.clone()).await?;
         }
     }
     for (resource, patch) in [(&claims, marking), (&pods, of_each_pod)] {
@@ -120,14 +112,29 @@ async fn give_everything(
             give(route, resource, &object, new, patch.clone()).await?;
         }
     }
+    // Only now that no pod names them, as the move may yet be called off.
+    for revision in left(&revisions, REVISION_HASH).await? {
+        cluster.delete(&revisions, &revision).await?;
+    }
     // tidegate reads them from the API server. OpenKruise would replace a pod that it has not seen.
     until(&format!("OpenKruise to count the pods of {}", route.to), async || {
         let given = cluster.owned_by(new, &pods, INSTANCE_ID).await?;
         let counted = cluster.get(&route.to).await?["status"]["replicas"].take();
         let is_counted = counted == given.iter().filter(|pod| is_active(pod)).count();
-        Ok((keeps_revisions || is_counted).then_some(()))
+        Ok((is_stopped_by_tidegate(new) || is_counted).then_some(()))
     })
     .await
+}
+
+/// The name of the new set's revision, which the pods must then bear. OpenKruise always has one.
+/// tidegate has one only if a hand-back is being called off, and otherwise takes the old set's.
+async fn own_revision<'a>(route: &Route<'_>, new: &'a Value) -> Result<Option<&'a str>> {
+    let name = new["status"]["updateRevision"].as_str().filter(|name| !name.is_empty());
+    if !is_stopped_by_tidegate(new) {
+        return name.context("OpenKruise has named no revision").map(Some);
+    }
+    let own = route.cluster.owned_by(new, &builtin::<ControllerRevision>(), REVISION_HASH).await?;
+    Ok(name.filter(|name| own.iter().any(|revision| revision["metadata"]["name"] == *name)))
 }
 
 /// Unlike a merge, it keeps the nulls of `more`.

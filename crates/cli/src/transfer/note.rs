@@ -18,7 +18,8 @@ pub const FINALIZER: &str = MOVING;
 pub struct Note {
     /// A merge patch that puts back what was changed for the move.
     undo: Value,
-    /// On a CloneSet's copy: the generation that it was made from.
+    /// On a CloneSet's copy: the UID and the generation of what it was made from.
+    pub origin: Option<String>,
     pub generation: Option<i64>,
     /// The names of a UnitedDeployment's children, and of its revisions.
     pub children: Vec<String>,
@@ -29,6 +30,10 @@ pub struct Note {
 
 pub fn is_moving(object: &Value) -> bool {
     object["metadata"]["annotations"][MOVING].is_string()
+}
+
+pub fn has_finalizer(object: &Value) -> bool {
+    items(&object["metadata"]["finalizers"]).contains(&FINALIZER.into())
 }
 
 impl Note {

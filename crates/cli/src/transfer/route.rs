@@ -1,17 +1,17 @@
 //! The two ends of a move, and the steps that both kinds take between them.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tidegate_api::{
     json::{entry, set},
     kinds,
     reason::Reason,
-    template::items,
 };
 
 use super::{
     Direction,
-    note::{FINALIZER, Note, is_moving},
+    check::unfinished_rollout,
+    note::{Note, has_finalizer, is_moving},
     wait::until,
 };
 use crate::{
@@ -61,17 +61,22 @@ impl<'a> Route<'a> {
         let Self { cluster, from, to, .. } = self;
         let find = async |end: &Target| cluster.find(&end.kind.resource(), &end.name).await;
         let (old, new) = tokio::try_join!(find(from), find(to))?;
-        let is_kept =
-            |old: &Value| items(&old["metadata"]["finalizers"]).contains(&FINALIZER.into());
-        match (old.filter(|old| !is_terminating(old) || is_kept(old)), new) {
+        match (old.filter(|old| !is_terminating(old) || has_finalizer(old)), new) {
             (_, Some(new)) if is_terminating(&new) => {
                 bail!("{to} is being deleted: wait for that, or finish the move that deletes it")
             }
             (old, Some(new)) if is_moving(&new) => {
-                Ok(Progress::Begun { old: old.filter(is_moving), new: Some(new) })
+                // `kubectl replace` removes the note. An object that was made anew is no part of the move.
+                let origin = Note::of(&new)?.origin;
+                let is_origin = |old: &Value| old["metadata"]["uid"].as_str() == origin.as_deref();
+                let old = old.filter(|old| is_moving(old) || is_origin(old));
+                Ok(Progress::Begun { old, new: Some(new) })
             }
             (Some(_), Some(_)) => bail!("{from} and {to} both exist, and neither is being moved"),
             (Some(old), None) if is_moving(&old) => {
+                // It is the copy of an opposite move, and has yet to adopt its children.
+                let is_a_copy = !self.is_for_a_clone_set() && !has_finalizer(&old);
+                ensure!(!is_a_copy, "the move to {from} has not ended: finish that first");
                 Ok(Progress::Begun { old: Some(old), new: None })
             }
             (Some(old), None) => Ok(Progress::NotBegun { old }),
@@ -81,6 +86,14 @@ impl<'a> Route<'a> {
                 bail!("{from} was not found in the namespace {namespace}")
             }
         }
+    }
+
+    pub async fn await_rest(&self) -> Result<Value> {
+        until(&format!("{} to come to rest", self.from), async || {
+            let old = self.cluster.get(&self.from).await?;
+            Ok(unfinished_rollout(&old).is_none().then_some(old))
+        })
+        .await
     }
 
     /// The new object, as the old one stands.
@@ -119,7 +132,7 @@ impl<'a> Route<'a> {
         cluster.patch(&to.kind.resource(), &new, Note::of(&new)?.undo_on(&new)).await?;
         managers::give_up_fields(cluster, to, Heir::Nobody).await?;
         self.await_operator(to).await?;
-        until(&format!("the deletion of {from} to end"), async || {
+        until(&format!("{from} to go, which any finalizer of its own puts off"), async || {
             let old = cluster.find(&from.kind.resource(), &from.name).await?;
             Ok(old.is_none_or(|old| !is_terminating(&old)).then_some(()))
         })

@@ -5,11 +5,15 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use serde_json::{Value, json};
 use tidegate_api::{
-    clone_set::keys::REVISION_HASH, json::text, own_group::MARK, protection, template::items,
+    clone_set::keys::REVISION_HASH,
+    json::{append, text},
+    own_group::MARK,
+    protection,
+    template::items,
     united_deployment::keys::SUBSET,
 };
 use tokio::time::sleep;
@@ -23,7 +27,7 @@ use super::{
     wait::until,
 };
 use crate::{
-    cluster::{as_controller, builtin},
+    cluster::{as_controller, builtin, is_terminating},
     managers,
 };
 
@@ -36,6 +40,11 @@ pub async fn transfer(route: &Route<'_>) -> Result<()> {
     let (old, new) = match route.progress().await? {
         Progress::Done => return Ok(()),
         Progress::NotBegun { old } => (Some(begin(route, &old).await?), None),
+        Progress::Begun { old: Some(old), new: None } if !is_terminating(&old) => {
+            // OpenKruise has gone on running it, so the note may be out of date.
+            cluster.patch(&from.kind.resource(), &old, Note::of(&old)?.undo_on(&old)).await?;
+            (Some(begin(route, &route.await_rest().await?).await?), None)
+        }
         Progress::Begun { old, new } => (old, new),
     };
     if let Some(old) = old {
@@ -101,7 +110,8 @@ async fn replace(route: &Route<'_>, old: &Value) -> Result<Value> {
     if route.direction == Direction::HandBack {
         sleep(WATCH_DELAY).await;
     }
-    cluster.create(&to.kind.resource(), &route.copy(&old)).await
+    // An autoscaler may have written to it meanwhile.
+    cluster.create(&to.kind.resource(), &route.copy(&cluster.get(from).await?)).await
 }
 
 /// OpenKruise's name for the template's revision, which goes into every pod template. It is given
@@ -110,16 +120,19 @@ async fn upstream_revision(route: &Route<'_>, old: &Value) -> Result<String> {
     let (cluster, resource) = (route.cluster, route.to.kind.resource());
     let generation = &old["metadata"]["generation"];
     let name = format!("moving-{}-{generation}", text(&old["metadata"]["uid"]));
+    let mut selector = old["spec"]["selector"].clone();
+    append(
+        &mut selector,
+        &["matchExpressions"],
+        [json!({ "key": SUBSET, "operator": "DoesNotExist" })],
+    );
     let empty = json!({
         "apiVersion": resource.api_version,
         "kind": resource.kind,
         "metadata": { "name": name, "ownerReferences": [as_controller(old)] },
         "spec": {
             "replicas": 0,
-            "selector": {
-                "matchLabels": old["spec"]["selector"]["matchLabels"],
-                "matchExpressions": [{ "key": SUBSET, "operator": "DoesNotExist" }],
-            },
+            "selector": selector,
             "template": old["spec"]["template"],
             "topology": { "subsets": [] },
         },
@@ -128,13 +141,12 @@ async fn upstream_revision(route: &Route<'_>, old: &Value) -> Result<String> {
         Some(stored) => stored,
         None => cluster.create(&resource, &empty).await?,
     };
-    let revision = until("OpenKruise to name the revision", async || {
-        Ok(cluster.owned_by(&empty, &builtin::<ControllerRevision>(), REVISION_HASH).await?.pop())
+    let hash = until("OpenKruise to name the revision", async || {
+        let all = cluster.owned_by(&empty, &builtin::<ControllerRevision>(), REVISION_HASH).await?;
+        let mut names = all.iter().map(|revision| text(&revision["metadata"]["name"]));
+        Ok(names.find_map(|full| full.strip_prefix(&name)).map(String::from))
     })
     .await?;
     cluster.delete(&resource, &empty).await?;
-    let hash = text(&revision["metadata"]["name"])
-        .strip_prefix(&name)
-        .context("OpenKruise named the revision in a way that is not known")?;
     Ok(format!("{}{hash}", route.to.name))
 }

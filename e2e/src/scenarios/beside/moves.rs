@@ -19,14 +19,17 @@ use crate::{Bounds, Manifest, Stage, Workload};
 
 const WEB: &str = "e2e/upstream/cloneset.yaml";
 
+fn beside() -> Values {
+    Values::default().set("apis.cloneSet=false,apis.unitedDeployment=false")
+}
+
 /// Runs `script` in a cluster where the stand-in serves OpenKruise's group, from these objects on.
 async fn beside_kruise(
     stage: &Stage,
     kind: &str,
     script: impl Future<Output = Result<()>>,
 ) -> Result<()> {
-    let values = Values::default().set("apis.cloneSet=false,apis.unitedDeployment=false");
-    stage.testbed()?.operator().upgrade(&values).await?;
+    stage.testbed()?.operator().upgrade(&beside()).await?;
     upstream::store(stage, &upstream::objects(kind)?).await?;
     let kruise = Kruise(stage);
     tokio::select! {
@@ -35,14 +38,17 @@ async fn beside_kruise(
     }
 }
 
-/// Runs the command with a little more time at each try, so that it is cut off at one step after
-/// the other.
+/// Each a little longer than the last, so that a command is cut off at one step after the other.
+fn time_limits() -> impl Iterator<Item = String> {
+    let milliseconds = std::iter::successors(Some(4), |last| Some(last + last / 4));
+    milliseconds.take(45).map(|limit| format!("--timeout={limit}ms"))
+}
+
 async fn interrupted(stage: &Stage, command: &str, workload: &str) -> Result<Printed> {
-    for milliseconds in std::iter::successors(Some(4), |last| Some(last + last / 4)).take(45) {
-        let limit = format!("--timeout={milliseconds}ms");
+    for (earlier, limit) in time_limits().enumerate() {
         let run = plugin(stage, &[command, workload, "--yes", &limit]).await?;
         if run.mentions(&["Timed out"]).is_err() {
-            ensure!(milliseconds > 4, "it was never interrupted:\n{}", run.text);
+            ensure!(earlier > 0, "it was never interrupted:\n{}", run.text);
             return run.exited(Outcome::Fine);
         }
     }
@@ -87,6 +93,11 @@ async fn there_and_back(stage: &Stage) -> Result<()> {
     let (before, spec) =
         (uids(stage, "pods,pvc").await?, get(stage, "clone", "web").await?["spec"].take());
 
+    stage.say("The role admin may not write revisions, so it cannot begin.").await;
+    stage.kubectl(&["create", "rolebinding", "ada", "--clusterrole=admin", "--user=ada"]).await?;
+    let refused = plugin(stage, &["adopt", "clone/web", "--yes", "--as=ada"]).await?;
+    refused.exited(Outcome::Failed)?.mentions(&["you may not patch controllerrevisions"])?;
+
     stage.say("The set moves to tidegate.").await;
     interrupted(stage, "adopt", "clone/web").await?.mentions(&["clone/web is now tclone/web"])?;
     web.rests(Done, &[V1.serving(2)]).await?;
@@ -117,7 +128,33 @@ async fn there_and_back(stage: &Stage) -> Result<()> {
     web.edit(|it| it.set("/spec/updateStrategy/partition", 0)).await?;
     web.rests(Done, &[V2.serving(2)]).await?;
 
+    stage.say("A hand-back is called off after each of its steps.").await;
+    web.keep_within(Bounds::new(2, 2));
+    let before = uids(stage, "pods,pvc").await?;
+    for limit in time_limits() {
+        let run = plugin(stage, &["hand-back", "tclone/web", "--yes", &limit]).await?;
+        if run.mentions(&["Timed out"]).is_err() {
+            break;
+        }
+        if list(stage, "tclone")
+            .await?
+            .iter()
+            .any(|it| it["metadata"]["deletionTimestamp"].is_string())
+        {
+            break;
+        }
+        plugin(stage, &["adopt", "clone/web", "--yes"]).await?.exited(Outcome::Fine)?;
+        may_move(stage, "hand-back", "tclone/web").await?;
+        ensure!(uids(stage, "pods,pvc").await? == before, "{limit} cost a pod or a claim");
+    }
+    plugin(stage, &["hand-back", "tclone/web", "--yes"]).await?.exited(Outcome::Fine)?;
+    may_move(stage, "adopt", "clone/web").await?;
+    plugin(stage, &["adopt", "clone/web", "--yes"]).await?.exited(Outcome::Fine)?;
+
     stage.say("It goes back on a revision that tidegate named.").await;
+    web.keep_within(Bounds::new(2, 4));
+    web.edit(|it| it.on(V1)).await?;
+    web.rests(Done, &[V1.serving(2)]).await?;
     web.keep_within(Bounds::new(2, 2));
     let before = uids(stage, "pods,pvc").await?;
     interrupted(stage, "hand-back", "tclone/web").await?;
@@ -128,12 +165,7 @@ async fn there_and_back(stage: &Stage) -> Result<()> {
 
     stage.say("A move that cannot end is called off by the opposite command.").await;
     let operator = stage.testbed()?.operator();
-    operator
-        .upgrade(
-            &Values::default()
-                .set("apis.cloneSet=false,apis.unitedDeployment=false,apis.tidegateCloneSet=false"),
-        )
-        .await?;
+    operator.upgrade(&beside().set("apis.tidegateCloneSet=false")).await?;
     let stuck = plugin(stage, &["adopt", "clone/web", "--yes", "--timeout=2s"]).await?;
     stuck.exited(Outcome::Failed)?.mentions(&["Timed out"])?;
     has_field(stage, ("clone", "web"), "/spec/updateStrategy/paused", true).await?;
@@ -172,9 +204,31 @@ pub async fn united_deployments(stage: &Stage) -> Result<()> {
         let recorded = Manifest::read("e2e/upstream/uniteddeployment.yaml")?;
         try_join_all(made.into_iter().chain([recorded]).map(|it| round_trip(stage, it))).await?;
         has_exactly(stage, "ud", &["api", "db", "shop"]).await?;
-        has_exactly(stage, "tud,tclone", &[]).await
+        has_exactly(stage, "tud,tclone", &[]).await?;
+        cannot_be_called_off(stage).await
     };
     beside_kruise(stage, "uniteddeployment", all).await
+}
+
+/// The copy is by then the only object that has the spec.
+async fn cannot_be_called_off(stage: &Stage) -> Result<()> {
+    let (operator, before) = (stage.testbed()?.operator(), uids(stage, "pods,pvc").await?);
+    operator.upgrade(&beside().set("apis.tidegateUnitedDeployment=false")).await?;
+    wait::until("the old object to be deleted", || async {
+        plugin(stage, &["adopt", "ud/db", "--yes", "--timeout=2s"])
+            .await?
+            .exited(Outcome::Failed)?;
+        ensure!(list(stage, "ud").await?.len() == 2, "it is there");
+        Ok(())
+    })
+    .await?;
+    let refused = plugin(stage, &["hand-back", "ud/db", "--yes"]).await?;
+    refused.exited(Outcome::Failed)?.mentions(&["finish that first"])?;
+    operator.upgrade(&beside()).await?;
+    plugin(stage, &["adopt", "ud/db", "--yes"]).await?.exited(Outcome::Fine)?;
+    may_move(stage, "hand-back", "tud/db").await?;
+    ensure!(uids(stage, "pods,pvc").await? == before, "something was replaced");
+    Ok(())
 }
 
 async fn round_trip(stage: &Stage, manifest: Manifest) -> Result<()> {
