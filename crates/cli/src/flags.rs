@@ -42,6 +42,10 @@ pub struct Consent {
 }
 
 impl Consent {
+    pub fn is_a_dry_run(&self) -> bool {
+        self.dry_run.is_on
+    }
+
     /// Lists the `steps`, and asks. Returns how the command ends if it is not to take them.
     pub fn ask(&self, steps: impl Iterator<Item = String>) -> Result<Option<Outcome>> {
         say("It will:");

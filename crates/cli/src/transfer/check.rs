@@ -14,7 +14,7 @@ use super::{
     Direction,
     children::Children,
     references, rights,
-    route::{Progress, Route},
+    route::{Progress, Route, is_stopped_by_tidegate},
 };
 use crate::{
     cluster::{controller_of, is_observed, is_terminating},
@@ -68,8 +68,10 @@ async fn obstacles(route: &Route<'_>, old: &Value) -> Result<Vec<String>> {
             ),
         }]);
     }
+    // Just after a move was called off, the status is still about that. The move waits for a new one.
     let mut all = Vec::from_iter(
         unfinished_rollout(old)
+            .filter(|_| !is_stopped_by_tidegate(old))
             .map(|why| format!("a rollout is under way, as {why}: let it finish, or abort it")),
     );
     all.extend(rights::missing(route, old).await?);

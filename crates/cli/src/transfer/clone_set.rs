@@ -8,7 +8,7 @@ use k8s_openapi::api::{
     apps::v1::ControllerRevision,
     core::v1::{PersistentVolumeClaim, Pod},
 };
-use kube::api::ApiResource;
+use kube::api::{ApiResource, ListParams};
 use serde_json::{Value, json};
 use tidegate_api::{
     clone_set::keys::{CONTROLLER_REVISION, INSTANCE_ID, REVISION_HASH, TEMPLATE_HASH},
@@ -25,7 +25,7 @@ use super::{
     wait::until,
 };
 use crate::{
-    cluster::{as_controller, builtin, is_terminating},
+    cluster::{as_controller, builtin, controller_of, is_owned_by, is_terminating},
     managers,
 };
 
@@ -37,7 +37,7 @@ pub struct ChildEdit {
 
 pub async fn transfer(route: &Route<'_>, edit: Option<&ChildEdit>) -> Result<()> {
     let (old, new) = match route.progress().await? {
-        Progress::Done => return Ok(()),
+        Progress::Done => return route.give_up_fields().await,
         Progress::NotBegun { .. } => (Some(route.await_rest().await?), None),
         Progress::Begun { old, new } => (old, new),
     };
@@ -87,10 +87,9 @@ async fn give_everything(
     let revisions = builtin::<ControllerRevision>();
     let left = async |resource, label| cluster.owned_by(old, resource, label).await;
     // A move that is called off may have nothing to take back, and no operator at that end.
-    if !left(&pods, INSTANCE_ID).await?.is_empty() || !left(&claims, INSTANCE_ID).await?.is_empty()
-    {
-        route.await_operator(&route.from).await?;
-    }
+    let has_any = !left(&pods, INSTANCE_ID).await?.is_empty()
+        || !left(&claims, INSTANCE_ID).await?.is_empty();
+    let old = if has_any { &route.await_operator(&route.from).await? } else { old };
 
     let mark = (route.direction == Direction::Adopt).then_some("true");
     let marking = json!({ "metadata": { "annotations": { MARK: mark } } });
@@ -103,7 +102,12 @@ async fn give_everything(
         let labels = json!({ CONTROLLER_REVISION: name, TEMPLATE_HASH: name.rsplit('-').next() });
         combine(&mut of_each_pod, &json!({ "metadata": { "labels": labels } }));
     } else {
-        for revision in left(&revisions, REVISION_HASH).await? {
+        // OpenKruise also uses a revision that has no owner, without adopting it.
+        let query = ListParams::default().labels(REVISION_HASH);
+        let is_in_use = |it: &Value| it["metadata"]["name"] == old["status"]["updateRevision"];
+        let is_its =
+            |it: &Value| is_owned_by(it, old) || (controller_of(it).is_none() && is_in_use(it));
+        for revision in cluster.list(&revisions, query).await?.into_iter().filter(is_its) {
             give(route, &revisions, &revision, new, marking.clone()).await?;
         }
     }

@@ -71,16 +71,18 @@ pub async fn run(
         say("Nothing was changed.");
         return Ok(Outcome::Failed);
     }
-    if !matches!(progress, Progress::Done) {
-        if let Some(outcome) = options.consent.ask(steps(&route).into_iter())? {
-            return Ok(outcome);
-        }
-        let Some(outcome) = within(options.timeout, transfer(&route)).await else {
-            say("Timed out. Run this again to go on.");
-            return Ok(Outcome::Failed);
-        };
-        outcome.context("the move has stopped; run this again to go on")?;
+    let early_end = match progress {
+        Progress::Done => options.consent.is_a_dry_run().then_some(Outcome::Fine),
+        _ => options.consent.ask(steps(&route).into_iter())?,
+    };
+    if let Some(outcome) = early_end {
+        return Ok(outcome);
     }
+    let Some(outcome) = within(options.timeout, transfer(&route)).await else {
+        say("Timed out. Run this again to go on.");
+        return Ok(Outcome::Failed);
+    };
+    outcome.context("the move has stopped; run this again to go on")?;
     let Route { from, to, .. } = &route;
     say(format_args!(
         "{from} is now {to}. Give its manifest `apiVersion: {}`.",

@@ -125,12 +125,17 @@ impl<'a> Route<'a> {
         .await
     }
 
+    /// The last write of a move. The note is gone by then, so a move that looks done repeats it.
+    pub async fn give_up_fields(&self) -> Result<()> {
+        managers::give_up_fields(self.cluster, &self.to, Heir::Nobody).await
+    }
+
     /// Lets the new object run, once the old one has no hold on anything.
     pub async fn finish(&self) -> Result<()> {
         let Self { cluster, from, to, .. } = self;
         let new = self.await_operator(to).await?;
         cluster.patch(&to.kind.resource(), &new, Note::of(&new)?.undo_on(&new)).await?;
-        managers::give_up_fields(cluster, to, Heir::Nobody).await?;
+        self.give_up_fields().await?;
         self.await_operator(to).await?;
         until(&format!("{from} to go, which any finalizer of its own puts off"), async || {
             let old = cluster.find(&from.kind.resource(), &from.name).await?;

@@ -38,12 +38,12 @@ const WATCH_DELAY: Duration = Duration::from_secs(2);
 pub async fn transfer(route: &Route<'_>) -> Result<()> {
     let Route { cluster, from, to, .. } = route;
     let (old, new) = match route.progress().await? {
-        Progress::Done => return Ok(()),
-        Progress::NotBegun { old } => (Some(begin(route, &old).await?), None),
+        Progress::Done => return route.give_up_fields().await,
+        Progress::NotBegun { .. } => (Some(begin(route).await?), None),
         Progress::Begun { old: Some(old), new: None } if !is_terminating(&old) => {
             // OpenKruise has gone on running it, so the note may be out of date.
             cluster.patch(&from.kind.resource(), &old, Note::of(&old)?.undo_on(&old)).await?;
-            (Some(begin(route, &route.await_rest().await?).await?), None)
+            (Some(begin(route).await?), None)
         }
         Progress::Begun { old, new } => (old, new),
     };
@@ -53,7 +53,8 @@ pub async fn transfer(route: &Route<'_>) -> Result<()> {
             None => replace(route, &old).await?,
         };
         managers::copy(cluster, &old, to, &new).await?;
-        let finalizers = Value::from_iter(other_finalizers(&cluster.get(from).await?));
+        // A pass that was under way may have taken a child back, which would go with the old object.
+        let finalizers = Value::from_iter(other_finalizers(&orphan(route, &old).await?));
         let patch = json!({ "metadata": { "finalizers": finalizers } });
         cluster.patch(&from.kind.resource(), &old, patch).await?;
     }
@@ -61,8 +62,9 @@ pub async fn transfer(route: &Route<'_>) -> Result<()> {
 }
 
 /// Writes down what belongs to the old object, while that can still be told.
-async fn begin(route: &Route<'_>, old: &Value) -> Result<Value> {
+async fn begin(route: &Route<'_>) -> Result<Value> {
     let Route { cluster, from, .. } = route;
+    let old = &route.await_rest().await?;
     let names =
         |all: Vec<Value>| all.iter().map(|it| text(&it["metadata"]["name"]).into()).collect();
     let mut note = Note::default();
@@ -83,17 +85,22 @@ async fn begin(route: &Route<'_>, old: &Value) -> Result<Value> {
     cluster.get(from).await
 }
 
+/// Deletes the old object, and returns it once it owns nothing.
+async fn orphan(route: &Route<'_>, old: &Value) -> Result<Value> {
+    let Route { cluster, from, .. } = route;
+    cluster.delete_alone(&from.kind.resource(), old).await?;
+    until(&format!("the garbage collector to orphan the children of {from}"), async || {
+        let is_done =
+            |old: &Value| !items(&old["metadata"]["finalizers"]).contains(&"orphan".into());
+        Ok(Some(cluster.get(from).await?).filter(is_done))
+    })
+    .await
+}
+
 /// Deletes the old object, prepares what it owned, and creates the new one.
 async fn replace(route: &Route<'_>, old: &Value) -> Result<Value> {
     let Route { cluster, from, to, .. } = route;
-    cluster.delete_alone(&from.kind.resource(), old).await?;
-    let old =
-        until(&format!("the garbage collector to orphan the children of {from}"), async || {
-            let is_done =
-                |old: &Value| !items(&old["metadata"]["finalizers"]).contains(&"orphan".into());
-            Ok(Some(cluster.get(from).await?).filter(is_done))
-        })
-        .await?;
+    let old = orphan(route, old).await?;
     let (note, children) = (Note::of(&old)?, Children::of(route, &old)?);
     for name in &note.children {
         children.prepare(name, note.upstream_revision.as_deref()).await?;

@@ -7,6 +7,7 @@
 //! | Deletes a pod's claims with the pod | and, under `disablePVCReuse`, any claim without one |
 //! | Takes a revision for its own only if the data are equal | and otherwise names one by its hash |
 //! | Adopts the orphans that a UnitedDeployment selects | and deletes those that no subset wants |
+//! | Asks the API server before it adopts | whether the UnitedDeployment is being deleted |
 //! | Writes the revision's name into each child's pod template | |
 
 use std::convert::Infallible;
@@ -119,6 +120,10 @@ impl Kruise<'_> {
         let resource = spec.template.chosen()?.kind.resource();
         let mut children = self.list(&resource.api_version, &resource.kind).await?;
         children.retain(|child| may_claim(united, child));
+        let live = self.list(GROUP, "UnitedDeployment").await?;
+        if live.iter().all(|it| it["metadata"]["uid"] != united["metadata"]["uid"]) {
+            return Ok(());
+        }
 
         let mut counts = [("replicas", 0), ("readyReplicas", 0), ("updatedReplicas", 0)];
         for subset in &spec.topology.subsets {
@@ -137,10 +142,6 @@ impl Kruise<'_> {
             child["spec"]["replicas"] = json!(subset.replicas);
             child["spec"]["template"] = rendered.spec["template"].clone();
             child["spec"]["template"]["metadata"]["labels"][REVISION] = json!(revision);
-            // Go leaves an empty map out.
-            if let Some(metadata) = child["spec"]["template"]["metadata"].as_object_mut() {
-                metadata.retain(|_, value| *value != json!({}));
-            }
             for (field, sum) in &mut counts {
                 *sum += child["status"][*field].as_u64().unwrap_or_default();
             }
@@ -161,6 +162,10 @@ impl Kruise<'_> {
     /// The name of the present template's revision.
     async fn revision(&self, workload: &Value) -> Result<String> {
         let mut data = json!({ "spec": { "template": workload["spec"]["template"] } });
+        // Go leaves an empty map out.
+        if let Some(Value::Object(metadata)) = data.pointer_mut("/spec/template/metadata") {
+            metadata.retain(|_, value| *value != json!({}));
+        }
         data["spec"]["template"]["$patch"] = "replace".into();
         let stored = self.list("apps/v1", "ControllerRevision").await?;
         if let Some(same) = stored.iter().find(|it| it["data"] == data && may_claim(workload, it)) {

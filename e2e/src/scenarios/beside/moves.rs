@@ -10,7 +10,7 @@ use tidegate_testbed::{Values, manifest::items, wait};
 
 use super::OWN_GROUP;
 use super::kruise::Kruise;
-use crate::Verdict::{Done, Held};
+use crate::Verdict::Done;
 use crate::scenarios::checks::{get, has_exactly, has_field, list, text, uids};
 use crate::scenarios::run_plugin::{Outcome, Printed, plugin};
 use crate::scenarios::takeover::upstream;
@@ -74,7 +74,10 @@ pub async fn clone_set(stage: &Stage) -> Result<()> {
 
 async fn there_and_back(stage: &Stage) -> Result<()> {
     // Without reuse, OpenKruise deletes a claim as soon as it has lost the pod.
+    let recorded = (uids(stage, "pods,pvc").await?, get(stage, "clone", "web").await?);
     let manifest = Manifest::read(WEB)?
+        // With the defaults that OpenKruise's admission adds, and the stand-in does not.
+        .set("/spec/template", recorded.1["spec"]["template"].clone())
         .set("/spec/scaleStrategy", json!({ "disablePVCReuse": true, "maxUnavailable": 1 }))
         .set("/metadata/labels/policy.kruise.io~1delete-protection", "Always")
         .annotate("meta.helm.sh/release-name", "shop");
@@ -90,11 +93,15 @@ async fn there_and_back(stage: &Stage) -> Result<()> {
     ])?;
     web.pods.until("upstream's pods", |now| now.serving() == 2).await?;
     web.keep_within(Bounds::new(2, 2));
-    let (before, spec) =
-        (uids(stage, "pods,pvc").await?, get(stage, "clone", "web").await?["spec"].take());
+    let (before, spec) = (recorded.0, get(stage, "clone", "web").await?["spec"].take());
+    ensure!(before.len() == 4, "OpenKruise made two pods and two claims");
 
     stage.say("The role admin may not write revisions, so it cannot begin.").await;
     stage.kubectl(&["create", "rolebinding", "ada", "--clusterrole=admin", "--user=ada"]).await?;
+    stage
+        .kubectl(&["create", "role", "sets", "--verb=*", "--resource=clonesets.apps.kruise.io"])
+        .await?;
+    stage.kubectl(&["create", "rolebinding", "sets", "--role=sets", "--user=ada"]).await?;
     let refused = plugin(stage, &["adopt", "clone/web", "--yes", "--as=ada"]).await?;
     refused.exited(Outcome::Failed)?.mentions(&["you may not patch controllerrevisions"])?;
 
@@ -120,7 +127,7 @@ async fn there_and_back(stage: &Stage) -> Result<()> {
     stage.say("It cannot go back in the middle of a rollout.").await;
     web.keep_within(Bounds::new(2, 3));
     web.edit(|it| it.on(V2).set("/spec/updateStrategy/partition", 1)).await?;
-    web.rests(Held, &[V1.serving(1), V2.serving(1)]).await?;
+    web.rests(Done, &[V1.serving(1), V2.serving(1)]).await?;
     let refused = plugin(stage, &["hand-back", "tclone/web", "--yes"]).await?;
     refused
         .exited(Outcome::Failed)?
@@ -223,7 +230,7 @@ async fn cannot_be_called_off(stage: &Stage) -> Result<()> {
     })
     .await?;
     let refused = plugin(stage, &["hand-back", "ud/db", "--yes"]).await?;
-    refused.exited(Outcome::Failed)?.mentions(&["finish that first"])?;
+    refused.exited(Outcome::Error)?.mentions(&["finish that first"])?;
     operator.upgrade(&beside()).await?;
     plugin(stage, &["adopt", "ud/db", "--yes"]).await?.exited(Outcome::Fine)?;
     may_move(stage, "hand-back", "tud/db").await?;
