@@ -184,7 +184,9 @@ impl Operator {
     pub async fn metric(&self, words: &[&str]) -> Result<f64> {
         let page = self.get("/metrics").await?;
         let series = page.lines().filter(|line| words.iter().all(|word| line.contains(word)));
-        Ok(series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum())
+        Ok(series
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+            .fold(0.0, |sum, value| sum + value))
     }
 
     /// The controller's writes since it started, refused ones included.

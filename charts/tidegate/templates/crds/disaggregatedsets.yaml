@@ -116,7 +116,9 @@ spec:
                           - Immediate
                           type: string
                         leaderWorkerTemplate:
-                          description: What a group is made of. Any edit here starts a rollout.
+                          description: |-
+                            What a group is made of. An edit here starts a rollout. In a LeaderWorkerSet, an edit of
+                            the retention policy, maxGroupRestarts or restartBackoff does not.
                           properties:
                             leaderTemplate:
                               description: The leader's pod template. Without it, the leader is made from workerTemplate.

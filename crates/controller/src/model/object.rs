@@ -28,6 +28,11 @@ impl fmt::Display for Key {
 pub trait Record: Sized + Send + Sync + 'static {
     /// `None` leaves the object out of the cache.
     fn read(object: &DynamicObject) -> Option<Self>;
+
+    /// The fields of this object's spec that [`read`](Self::read) is not given, to spare parsing them.
+    fn unread(_: &ObjectMeta) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 impl Record for () {

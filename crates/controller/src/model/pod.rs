@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, PodCondition, PodStatus};
-use kube::core::DynamicObject;
+use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::{Value, json};
 use tidegate_api::{
     decode,
@@ -200,6 +200,14 @@ impl PodState {
             (None, None) => (self.ready_since.is_none())
                 .then(|| Trouble::new(Reason::NotReady, format!("{name} is not ready"))),
         }
+    }
+}
+
+/// Most of a pod's spec. Its containers matter only while it is updated in place.
+pub fn unread(pod: &ObjectMeta) -> &'static [&'static str] {
+    match annotation(pod, IN_PLACE_UPDATE) {
+        Some(_) => &[],
+        None => &["affinity", "containers", "initContainers", "tolerations"],
     }
 }
 

@@ -45,7 +45,11 @@ impl Object {
         let mut records = self.records.lock();
         let known = records.iter().position(|(id, _)| *id == TypeId::of::<T>());
         let position = known.unwrap_or_else(|| {
-            let record = Cached::<T>::read(&self.parsed).map(|record| Arc::new(record) as _);
+            let mut object = self.parsed.clone();
+            if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
+                spec.retain(|field, _| !T::unread(self.metadata()).contains(&field.as_str()));
+            }
+            let record = Cached::<T>::read(&object).map(|record| Arc::new(record) as _);
             records.push((TypeId::of::<T>(), record));
             records.len() - 1
         });

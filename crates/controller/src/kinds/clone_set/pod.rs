@@ -8,7 +8,7 @@ use crate::model::{
     history::UNKNOWN_REVISION,
     in_place::{self, InPlaceState},
     object::{Cached, Record, annotation, label},
-    pod::{Phase, PodState},
+    pod::{self, Phase, PodState},
 };
 
 pub struct Pod {
@@ -29,6 +29,10 @@ pub struct Pod {
 }
 
 impl Record for Pod {
+    fn unread(metadata: &ObjectMeta) -> &'static [&'static str] {
+        pod::unread(metadata)
+    }
+
     fn read(pod: &DynamicObject) -> Option<Self> {
         let metadata = &pod.metadata;
         let revision = label(metadata, keys::CONTROLLER_REVISION);

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use kube::core::DynamicObject;
+use kube::core::{DynamicObject, ObjectMeta};
 use tidegate_api::{leader_worker_set::keys, united_deployment::ChildKind};
 use tidegate_planner::{Health, Lifecycle, Revision, Unit};
 
@@ -14,7 +14,7 @@ use crate::{
     model::{
         group_name::GroupName,
         object::{Cached, Record, View, label},
-        pod::PodState,
+        pod::{self, PodState},
         rollout::Timing,
         scheduling::Unscheduled,
     },
@@ -28,6 +28,10 @@ pub struct Pod {
 }
 
 impl Record for Pod {
+    fn unread(metadata: &ObjectMeta) -> &'static [&'static str] {
+        pod::unread(metadata)
+    }
+
     fn read(pod: &DynamicObject) -> Option<Self> {
         let state = PodState::read(pod);
         Some(Self {

@@ -10,7 +10,7 @@ use crate::model::{
     group_name::GroupName,
     in_place::{self, InPlaceState},
     object::{Cached, Record, annotation, label},
-    pod::{PodState, condition, is_gated_by},
+    pod::{self, PodState, condition, is_gated_by},
 };
 
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -106,6 +106,10 @@ impl Cached<Member> {
 }
 
 impl Record for Member {
+    fn unread(metadata: &ObjectMeta) -> &'static [&'static str] {
+        pod::unread(metadata)
+    }
+
     fn read(pod: &DynamicObject) -> Option<Self> {
         let metadata = &pod.metadata;
         let labelled = labelled_place(pod);

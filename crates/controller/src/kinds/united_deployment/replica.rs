@@ -25,7 +25,7 @@ use crate::{
     model::{
         group_name::GroupName,
         object::{Cached, Record, View, annotation, controller, label},
-        pod::{Phase, PodState},
+        pod::{self, Phase, PodState},
         resource::Resource,
     },
 };
@@ -56,6 +56,10 @@ enum Owner {
 }
 
 impl Record for Pod {
+    fn unread(metadata: &ObjectMeta) -> &'static [&'static str] {
+        pod::unread(metadata)
+    }
+
     fn read(pod: &DynamicObject) -> Option<Self> {
         let metadata = &pod.metadata;
         let (kind, owner) = child_of(metadata)?;

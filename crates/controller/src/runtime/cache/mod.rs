@@ -100,7 +100,8 @@ impl<T: Record> Cache<T> {
         let (id, version) = identify(&object.metadata);
         let held = self.index.borrow().holds(&id, version);
         held.or_else(|| {
-            Some((self.scope.key(&object.metadata)?, Arc::new(Cached::read(&object.parse())?)))
+            let (key, unread) = (self.scope.key(&object.metadata)?, T::unread(&object.metadata));
+            Some((key, Arc::new(Cached::read(&object.parse_without(unread))?)))
         })
     }
 

@@ -1,4 +1,4 @@
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 use kube::core::{
@@ -78,17 +78,32 @@ impl From<Wire> for Listed {
 
 impl Listed {
     pub fn parse(self) -> DynamicObject {
+        self.parse_without(&[])
+    }
+
+    /// Leaves these fields of the spec out.
+    pub fn parse_without(self, unread: &[&str]) -> DynamicObject {
         let Self { types, metadata, parts } = self;
-        let data = parts.map(|(field, part)| (field, parse(&metadata, field, part)));
+        let data = parts.map(|(field, part)| {
+            let text = part.as_deref().map_or("null", RawValue::get);
+            let parsed = match field {
+                "spec" if !unread.is_empty() => fields_except(text, unread),
+                _ => serde_json::from_str(text),
+            };
+            let ObjectMeta { namespace, name, .. } = &metadata;
+            let parsed = parsed.inspect_err(|error| {
+                warn!(namespace, name, field, %error, "ignoring a field that cannot be read");
+            });
+            (field, parsed.unwrap_or_default())
+        });
         DynamicObject { types, metadata, data: Value::from_iter(data) }
     }
 }
 
-fn parse(ObjectMeta { namespace, name, .. }: &ObjectMeta, field: &str, part: Unparsed) -> Value {
-    serde_json::from_str(part.as_deref().map_or("null", RawValue::get)).unwrap_or_else(|error| {
-        warn!(namespace, name, field, %error, "ignoring a field that cannot be read");
-        Value::Null
-    })
+fn fields_except(object: &str, unread: &[&str]) -> serde_json::Result<Value> {
+    let fields: Option<BTreeMap<String, &RawValue>> = serde_json::from_str(object)?;
+    let read = fields.into_iter().flatten().filter(|(key, _)| !unread.contains(&key.as_str()));
+    read.map(|(key, text)| Ok((key, serde_json::from_str::<Value>(text.get())?))).collect()
 }
 
 impl Resource for Listed {
@@ -126,6 +141,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_the_unread_fields_of_the_spec_are_left_out() {
+        let pod = json!({
+            "spec": { "containers": [{ "name": "app" }], "nodeName": "a" },
+            "status": { "containers": 1 },
+        });
+        let listed: Listed = serde_json::from_str(&pod.to_string()).unwrap();
+        let read = listed.parse_without(&["containers"]).data;
+        assert_eq!((&read["spec"], &read["status"]), (&json!({ "nodeName": "a" }), &pod["status"]));
+    }
 
     #[test]
     fn a_field_that_is_nested_too_deeply_is_left_out_and_the_rest_is_read() {
