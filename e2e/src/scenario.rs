@@ -133,13 +133,19 @@ async fn evidence(stage: &Stage) -> String {
 }
 
 async fn statuses(stage: &Stage) -> Result<String> {
-    let kinds = "lws,clone,ud,disaggregatedsets,tclone,tud";
-    let list: Value = serde_json::from_str(&stage.kubectl(&["get", kinds, "-o=json"]).await?)?;
+    let mut all = Vec::new();
+    for kind in tidegate_api::kinds::ALL {
+        // A kind that is switched off may have no definition.
+        let Ok(list) = stage.kubectl(&["get", &kind.definition_name(), "-o=json"]).await else {
+            continue;
+        };
+        all.extend_from_slice(items(&serde_json::from_str::<Value>(&list)?["items"]));
+    }
     let describe = |object: &Value| {
         let (name, generation) = (&object["metadata"]["name"], &object["metadata"]["generation"]);
         format!("{} {name}, generation {generation}: {:#}\n", object["kind"], object["status"])
     };
-    Ok(items(&list["items"]).iter().map(describe).collect())
+    Ok(all.iter().map(describe).collect())
 }
 
 /// The last lines about this namespace, and those about no scenario in particular.

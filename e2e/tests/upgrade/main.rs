@@ -11,13 +11,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use futures::future::try_join_all;
+use futures::{TryStreamExt, stream::FuturesUnordered};
 use tidegate_e2e::{Cluster, Journal, Scenario, Stage};
 use tidegate_testbed::{Build, Options, Values, repository, wait};
 use tokio::sync::Barrier;
 
-use kinds::Kind;
-use rollouts::State;
+use kinds::{Kind, Set};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn rollouts_go_on_with_the_old_values_reused() -> Result<()> {
@@ -34,7 +33,8 @@ async fn rollouts_go_on_with_every_new_feature_on() -> Result<()> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_old_plugin_steers_the_new_operator() -> Result<()> {
-    let cases = Kind::ALL.into_iter().filter(|kind| State::Hold.applies_to(*kind)).collect();
+    let reports_holds = |kind: &Kind| matches!(kind.set(), Set::CloneSet | Set::LeaderWorkerSet);
+    let cases = Kind::ALL.into_iter().filter(reports_holds).collect();
     across_upgrade(&Build::of_this_checkout()?, &Values::default(), cases, plugin::steers).await
 }
 
@@ -96,6 +96,7 @@ async fn across_upgrade<Case: Copy + std::fmt::Debug>(
         let outcome = Scenario::perform(script, cluster.clone(), Journal::new(), Duration::ZERO);
         outcome.await.with_context(|| format!("{case:?}"))
     };
-    let scripts = try_join_all(cases.into_iter().map(play));
+    // Unordered, as a failure must not wait behind a script that waits for the upgrade.
+    let scripts = FuturesUnordered::from_iter(cases.into_iter().map(play)).try_collect::<()>();
     tokio::try_join!(scripts, upgrade.perform(&cluster, build, values)).map(drop)
 }

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
-use tidegate_e2e::Verdict::{Done, Held, Waiting};
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::Patch;
+use serde_json::{Value, json};
+use tidegate_e2e::Verdict::{Done, Held, Progressing, Waiting};
 use tidegate_e2e::scenarios::checks::{gated, open_gate, serving, text};
 use tidegate_e2e::scenarios::{V1, V2};
 use tidegate_e2e::{Manifest, PodState, Rollout, Stage, Workload};
@@ -44,7 +46,7 @@ pub fn cases() -> Vec<(Kind, State)> {
 }
 
 impl State {
-    pub fn applies_to(self, kind: Kind) -> bool {
+    fn applies_to(self, kind: Kind) -> bool {
         match self {
             AtRest | Starting => true,
             Canary => kind.set() != Deployment,
@@ -143,7 +145,39 @@ impl<'a> Case<'a> {
             Resizing => manifest.on(V2).set_in_pods(MEMORY, "1.7Gi"),
             Restarting => manifest.on(V2),
         };
-        self.workload.edit(edit).await
+        self.workload.edit(edit).await?;
+        if matches!(state, Resizing | Restarting) {
+            self.report_as_unready().await?;
+        }
+        Ok(())
+    }
+
+    /// Does for the stopped kubelet what an update in place waits for first: the pods whose
+    /// readiness gate is closed stop being Ready.
+    async fn report_as_unready(&self) -> Result<()> {
+        let has_closed_gate = |pod: &&Value| {
+            let mut conditions = items(&pod["status"]["conditions"]).iter();
+            conditions.any(|it| it["type"] == "InPlaceUpdateReady" && it["status"] == "False")
+        };
+        let names = wait::until("a replica of each set to be taken out of service", || async {
+            let now = Snapshot::take(self.stage).await?;
+            let closed = now.all(POD).filter(has_closed_gate);
+            let names = Vec::from_iter(closed.map(|pod| text(pod, "/metadata/name").to_owned()));
+            ensure!(names.len() == self.kind.sets() * self.pods_per_replica(), "{names:?} are");
+            Ok(names)
+        })
+        .await?;
+        let unready =
+            json!({ "status": { "conditions": [{ "type": "Ready", "status": "False" }] } });
+        for name in names {
+            let (pods, patch) = (self.stage.api::<Pod>(), Patch::Strategic(&unready));
+            pods.patch_status(&name, &Default::default(), &patch).await?;
+        }
+        Ok(())
+    }
+
+    fn pods_per_replica(&self) -> usize {
+        if self.kind.set() == LeaderWorkerSet { 2 } else { 1 }
     }
 
     async fn is_in_state(&self) -> Result<()> {
@@ -151,24 +185,25 @@ impl<'a> Case<'a> {
         let (verdict, shares) = match self.state {
             AtRest => (Done, vec![V1.serving(all)]),
             Canary => (Done, vec![V1.serving(all - sets), V2.serving(sets)]),
+            // A Deployment does not say that it holds.
+            Hold if self.kind.set() == Deployment => {
+                (Progressing, vec![V1.serving(all), V2.serving(sets)])
+            }
             Hold => (Held, vec![V1.serving(all), V2.serving(sets)]),
             Paused => (Held, vec![V1.serving(all)]),
             Starting if self.kind.set() == StatefulSet => {
                 (Waiting, vec![V1.serving(all - 1), V2.unready(1)])
             }
             Starting => (Waiting, vec![V1.serving(all), V2.unready(1)]),
-            Draining => (Waiting, vec![V1.serving(all - sets), V1.unready(sets)]),
-            // With its kubelet stopped, a pod stays Ready.
-            Resizing => (Waiting, vec![V1.serving(all)]),
-            Restarting => (Waiting, vec![V1.serving(all - sets), V2.serving(sets)]),
+            Draining | Resizing => (Waiting, vec![V1.serving(all - sets), V1.unready(sets)]),
+            Restarting => (Waiting, vec![V1.serving(all - sets), V2.unready(sets)]),
         };
         self.workload.rests(verdict, &shares).await.map(drop)
     }
 
     /// Waits for what the verdict does not: the last member of a group, the scheduler, and claims.
     async fn snapshot(&self) -> Result<Snapshot> {
-        let set = self.kind.set();
-        let size = if set == LeaderWorkerSet { 2 } else { 1 };
+        let (set, size) = (self.kind.set(), self.pods_per_replica());
         wait::until("the pods and claims to settle", || async {
             let units = self.workload.pods.census().await?.units.len();
             let now = Snapshot::take(self.stage).await?;

@@ -10,12 +10,13 @@ use tidegate_testbed::manifest::items;
 
 pub const POD: &str = "Pod";
 pub const CLAIM: &str = "PersistentVolumeClaim";
+const REVISION: &str = "ControllerRevision";
 
 const KINDS: [(&str, &str); 10] = [
     ("v1", POD),
     ("v1", CLAIM),
     ("v1", "Service"),
-    ("apps/v1", "ControllerRevision"),
+    ("apps/v1", REVISION),
     ("apps/v1", "Deployment"),
     ("apps/v1", "ReplicaSet"),
     ("apps/v1", "StatefulSet"),
@@ -53,7 +54,9 @@ impl Snapshot {
 
     /// Fails if an object came, went or changed owners, or a pod was changed or restarted.
     pub fn is_same_as(&self, before: &Self) -> Result<()> {
-        for key @ (kind, name) in before.0.keys().chain(self.0.keys()) {
+        // A UnitedDeployment gains a revision for its subsets' patches.
+        let others = self.0.keys().filter(|(kind, _)| *kind != REVISION);
+        for key @ (kind, name) in before.0.keys().chain(others) {
             let [was, is] = [before, self].map(|at| at.0.get(key).map(|it| essence(kind, it)));
             ensure!(was == is, "{kind} {name} changed\nfrom {}\n  to {}", json!(was), json!(is));
         }
