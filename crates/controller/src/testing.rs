@@ -136,7 +136,7 @@ pub const CLAIMS: &str =
 /// Everything that these steps would create.
 pub fn all_created(steps: &[Step]) -> Value {
     let created = steps.iter().flat_map(Step::writes).filter_map(|write| match &write.verb {
-        Verb::Create(object) | Verb::Ensure(object) => Some(object.clone()),
+        Verb::Create(object) | Verb::Ensure(object) => Some(object.to_value()),
         _ => None,
     });
     created.collect()

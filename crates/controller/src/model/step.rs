@@ -17,9 +17,9 @@ pub struct Write {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verb {
-    Create(Value),
+    Create(NewObject),
     /// Creates it, unless an object of that name exists.
-    Ensure(Value),
+    Ensure(NewObject),
     Patch(Patch<Value>),
     /// A patch through a subresource.
     PatchPart(Part, Patch<Value>),
@@ -29,6 +29,25 @@ pub enum Verb {
         uid: String,
         dependents: PropagationPolicy,
     },
+}
+
+/// An object to create, as JSON text. Many passes wait with their pods at once, and a tree takes
+/// five times the memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewObject(Box<str>);
+
+impl NewObject {
+    pub fn of(object: &Value) -> Self {
+        Self(object.to_string().into())
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    pub fn to_value(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,12 +130,12 @@ impl Write {
         Self { resource, name: meta.name.clone(), verb }
     }
 
-    fn of_object(resource: Resource, mut object: Value, verb: fn(Value) -> Verb) -> Self {
+    fn of_object(resource: Resource, mut object: Value, verb: fn(NewObject) -> Verb) -> Self {
         let api = resource.api();
         object["apiVersion"] = api.api_version.into();
         object["kind"] = api.kind.into();
         let name = object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
-        Self { resource, name, verb: verb(object) }
+        Self { resource, name, verb: verb(NewObject::of(&object)) }
     }
 }
 
@@ -194,7 +213,9 @@ impl Step {
     pub fn mark_as_own_groups(&mut self) {
         for write in self.before.iter_mut().chain([&mut self.write]) {
             if let Verb::Create(object) | Verb::Ensure(object) = &mut write.verb {
-                *entry(object, &["metadata", "annotations", own_group::MARK]) = "true".into();
+                let mut marked = object.to_value();
+                *entry(&mut marked, &["metadata", "annotations", own_group::MARK]) = "true".into();
+                *object = NewObject::of(&marked);
             }
         }
     }

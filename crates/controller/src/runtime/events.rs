@@ -9,6 +9,7 @@ use crate::{
     model::{
         event::{Event, plain},
         resource::Resource,
+        step::NewObject,
         workload::WorkloadMeta,
     },
     runtime::cluster::Cluster,
@@ -44,6 +45,7 @@ pub async fn publish(cluster: &Cluster, workload: &WorkloadMeta, events: Vec<Eve
             "reason": reason.as_str(),
             "note": message,
         });
+        let event = NewObject::of(&event);
         if let Err(error) = cluster.create(Resource::Event, &workload.key.namespace, &event).await {
             warn!(%error, "cannot store an event");
         }

@@ -181,7 +181,7 @@ impl Store {
         let conflict = || refused(409, "Conflict", "it has been modified");
         let mut new = match verb {
             Verb::Ensure(_) if old.is_some() => return Ok(()),
-            Verb::Create(object) | Verb::Ensure(object) => object.clone(),
+            Verb::Create(object) | Verb::Ensure(object) => object.to_value(),
             Verb::Patch(patch) | Verb::Adopt(patch) | Verb::PatchPart(_, patch) => {
                 let old = found()?.json();
                 let new = patch::apply(old, patch).map_err(|why| refused(422, "Invalid", &why))?;

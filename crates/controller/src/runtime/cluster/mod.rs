@@ -34,7 +34,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use self::encode::encode_as_go;
 pub use self::{listed::Listed, permits::Permits, watch_client::WATCH_SECONDS};
 use crate::{
-    model::{api_error::ApiError, object::Version, resource::Resource},
+    model::{api_error::ApiError, object::Version, resource::Resource, step::NewObject},
     runtime::metrics::Metrics,
 };
 
@@ -145,9 +145,10 @@ impl Cluster {
         &self,
         resource: Resource,
         namespace: &str,
-        object: &Value,
+        object: &NewObject,
     ) -> Result<Written, ApiError> {
-        let request = resource.request(Some(namespace)).create(&post(), encode_as_go(object));
+        let request =
+            resource.request(Some(namespace)).create(&post(), encode_as_go(object.text()));
         self.send("create", Some(namespace), request).await
     }
 
@@ -194,7 +195,7 @@ impl Cluster {
         self.send(
             "update",
             Some(namespace),
-            request.replace_subresource("status", name, &post(), encode_as_go(object)),
+            request.replace_subresource("status", name, &post(), encode_as_go(&object.to_string())),
         )
         .await
     }

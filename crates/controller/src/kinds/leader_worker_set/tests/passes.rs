@@ -39,7 +39,8 @@ fn start(options: &Options, set: &mut Value) -> Value {
     for _ in 0..5 {
         let decision = pass(options, set, &json!(objects));
         for step in decision.steps {
-            if let Verb::Create(mut object) = step.write.verb {
+            if let Verb::Create(object) = step.write.verb {
+                let mut object = object.to_value();
                 object["metadata"]["uid"] = (objects.len() + 1).to_string().into();
                 object["status"] = json!({ "phase": "Running", "conditions": [ready] });
                 objects.push(object);

@@ -87,7 +87,7 @@ impl Shop {
         for Step { write, .. } in &decision.steps {
             let is_it = |object: &Value| object["metadata"]["name"] == write.name;
             match &write.verb {
-                Verb::Create(object) => self.objects.push(object.clone()),
+                Verb::Create(object) => self.objects.push(object.to_value()),
                 Verb::Patch(Patch::Merge(patch)) | Verb::Adopt(Patch::Merge(patch)) => {
                     json_patch::merge(self.objects.iter_mut().find(|o| is_it(o)).unwrap(), patch);
                 }
