@@ -109,6 +109,9 @@ spec:
             - { name: prometheus-{{ $name }}, mountPath: /prometheus/{{ $name }}, readOnly: true }
             {{- end }}
           {{- end }}
+          env:
+            # One heap for all threads, so that each can reuse what another has freed.
+            - { name: MALLOC_ARENA_MAX, value: "1" }
           ports:
             - name: webhook
               containerPort: {{ $webhookPort }}

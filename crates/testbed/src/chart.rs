@@ -56,6 +56,7 @@ pub struct Release {
     pub service_account: String,
     pub program: PathBuf,
     pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
 }
 
 impl Release {
@@ -87,6 +88,9 @@ impl Release {
             service_account: text(&pod["serviceAccountName"]).context("no serviceAccountName")?,
             program: build.operator.clone(),
             args: items(&container["args"]).iter().filter_map(text).collect(),
+            env: (items(&container["env"]).iter())
+                .filter_map(|variable| text(&variable["name"]).zip(text(&variable["value"])))
+                .collect(),
         })
     }
 

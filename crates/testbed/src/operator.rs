@@ -230,7 +230,7 @@ impl Operator {
         )?;
 
         let mut command = Command::new(&release.program);
-        command.env_clear();
+        command.env_clear().envs(release.env.iter().cloned());
         command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
         command.env("KUBECONFIG", kubeconfig).env("NO_COLOR", "1").args(&release.args).args([
             format!("--webhook-address={}", self.webhook_address),
