@@ -5,23 +5,17 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use tidegate_api::{
-    extensions::PREFIX, json::text, status::Verdict, takeover::Custody, template::items,
-    united_deployment::ChildKind,
-};
+use tidegate_api::{extensions::PREFIX, json::text, template::items, united_deployment::ChildKind};
 
 use super::{
     Direction,
     children::Children,
-    references, rights,
+    references,
+    rest::unfinished_rollout,
+    rights,
     route::{Progress, Route, is_stopped_by_tidegate},
 };
-use crate::{
-    cluster::{controller_of, is_observed, is_terminating},
-    output::sections,
-    status::rollout_of,
-    workload::Target,
-};
+use crate::{cluster::controller_of, output::sections, workload::Target};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -126,28 +120,6 @@ async fn refusal(route: &Route<'_>, old: &Value) -> Result<Option<String>> {
         }
         Direction::HandBack => format!("{definition} is not installed: install OpenKruise"),
     }))
-}
-
-/// Why a workload or a child is not at rest, by the status fields that every operator writes.
-pub fn unfinished_rollout(workload: &Value) -> Option<String> {
-    if is_terminating(workload) {
-        return Some("it is being deleted".into());
-    }
-    if !is_observed(workload) {
-        return Some("its operator has yet to see its spec".into());
-    }
-    let count = |field| workload["status"][field].as_u64().unwrap_or_default();
-    let (all, updated, ready) =
-        (count("replicas"), count("updatedReplicas"), count("readyReplicas"));
-    // A UnitedDeployment may leave the number to its subsets.
-    let wanted = workload["spec"]["replicas"].as_u64().unwrap_or(all);
-    if [all, updated, ready] != [wanted; 3] {
-        return Some(format!("it has {all} of {wanted} pods, {updated} updated and {ready} ready"));
-    }
-    let is_tidegates = Custody::of(&workload["status"]) == Custody::Tidegate;
-    let rollout = rollout_of(workload);
-    (is_tidegates && rollout.verdict != Verdict::Done)
-        .then(|| format!("it says: {}", rollout.message))
 }
 
 impl fmt::Display for Report {

@@ -8,6 +8,7 @@ mod children;
 mod clone_set;
 mod note;
 mod references;
+mod rest;
 mod rights;
 mod route;
 mod united_deployment;

@@ -10,8 +10,8 @@ use tidegate_api::{
 
 use super::{
     Direction,
-    check::unfinished_rollout,
     note::{Note, has_finalizer, is_moving},
+    rest::unfinished_rollout,
     wait::until,
 };
 use crate::{

@@ -20,9 +20,9 @@ use tokio::time::sleep;
 
 use super::{
     Direction,
-    check::unfinished_rollout,
     children::Children,
     note::{FINALIZER, Note, other_finalizers},
+    rest::unfinished_rollout,
     route::{Progress, Route},
     wait::until,
 };
