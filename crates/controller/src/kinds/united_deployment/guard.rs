@@ -90,7 +90,7 @@ impl<'a> Reached<'a> {
         let child =
             state.child.filter(|it| has_the_spec || revision_hash(&it.stamp.revision) == released);
         subset.given = child.map(|child| {
-            let partition = controls::partition(state.kind, &child.spec());
+            let partition = controls::partition(state.kind, &state.child_spec);
             let new = |unit: &Replica| revision_of(state, unit, revision) == released;
             let below =
                 state.count(|unit| new(unit) && unit.index.is_some_and(|it| it < partition));

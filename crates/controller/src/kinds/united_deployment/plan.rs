@@ -92,8 +92,8 @@ fn child<'a>(
         room: state.occupancy.room,
         ..pacing::rules(wanted.subset, allocated)
     });
-    let live = state.child.map(|child| child.spec());
-    let spec = live.as_ref().or(state.wanted.as_ref().map(|it| &it.child.spec));
+    let spec =
+        state.child.map(|_| &state.child_spec).or(state.wanted.as_ref().map(|it| &it.child.spec));
     let identity = pacing::identity(state.kind, spec.unwrap_or(&Value::Null));
     let units = state.units.iter().map(|replica| unit(pass, state, replica)).collect();
     let mut child = subsets::Child::new(rules, identity, state.replicas(), units);

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use kube::core::{DynamicObject, ObjectMeta, SelectorExt};
 use serde::Deserialize;
+use serde_json::Value;
 use tidegate_api::{
     Count, LabelSelector, StringMap,
     clone_set::keys::{INSTANCE_ID, TEMPLATE_HASH},
@@ -118,8 +119,9 @@ pub fn pods_of<'a>(
     pods: &'a View<Pod>,
     kind: ChildKind,
     child: &Cached<Child>,
+    child_spec: &Value,
 ) -> Vec<&'a Cached<Pod>> {
-    let selector = LabelSelector::deserialize(&child.spec()["selector"]).ok().map(|s| s.compile());
+    let selector = LabelSelector::deserialize(&child_spec["selector"]).ok().map(|s| s.compile());
     let is_own = |pod: &Cached<Pod>| match &pod.owner {
         Owner::Named(name) => *name == child.meta.name,
         Owner::WithUid(uid) => *uid == child.meta.uid,
@@ -141,10 +143,10 @@ pub struct Replica<'a> {
 }
 
 impl<'a> Replica<'a> {
-    /// The units that the `live` pods of `child` make up, by rising index.
-    pub fn all(live: Vec<&'a Cached<Pod>>, child: &Child) -> Vec<Self> {
+    /// The units that the `live` pods of one child make up, by rising index.
+    pub fn all(live: Vec<&'a Cached<Pod>>, child_spec: &Value) -> Vec<Self> {
         let first_ordinal =
-            Count::deserialize(&child.spec()["ordinals"]["start"]).unwrap_or_default().get();
+            Count::deserialize(&child_spec["ordinals"]["start"]).unwrap_or_default().get();
         let mut units = Vec::new();
         let mut by_index = BTreeMap::<_, Vec<_>>::new();
         for pod in live {

@@ -35,6 +35,8 @@ pub struct SubsetState<'a> {
     pub kind: ChildKind,
     pub child_name: String,
     pub child: Option<&'a Cached<Child>>,
+    /// Parsed once for the pass. Null without a child.
+    pub child_spec: Value,
     pub wanted: Option<Wanted<'a>>,
     pub change: Change,
     pub share: Share,
@@ -116,7 +118,8 @@ fn own_children<'a>(
 
 impl<'a> SubsetState<'a> {
     fn of_child((kind, child): (ChildKind, &'a Cached<Child>), objects: &'a Objects) -> Self {
-        let pods = pods_of(&objects.pods, kind, child).into_iter();
+        let child_spec = child.spec();
+        let pods = pods_of(&objects.pods, kind, child, &child_spec).into_iter();
         let (terminating, live) = pods.partition(|pod| pod.meta.is_terminating());
         Self {
             subset_name: &child.subset,
@@ -126,7 +129,8 @@ impl<'a> SubsetState<'a> {
             wanted: None,
             change: Change::Retiring,
             share: Share::default(),
-            units: Replica::all(live, child),
+            units: Replica::all(live, &child_spec),
+            child_spec,
             terminating,
             occupancy: Occupancy::default(),
         }
@@ -143,6 +147,7 @@ impl<'a> SubsetState<'a> {
             kind,
             child_name: format!("{prefix}-{hash}"),
             child: None,
+            child_spec: Value::Null,
             wanted: None,
             change: Change::None,
             share: Share::default(),
@@ -164,8 +169,11 @@ impl<'a> SubsetState<'a> {
     /// Whether `unit` is on the template that the child has, which need not be the latest.
     pub fn has_rolled(&self, unit: &Replica) -> bool {
         self.child.is_some_and(|child| {
-            let has_its_topology =
-                || unit.pods.iter().all(|pod| topology::is_current(&pod.topology, child));
+            let has_its_topology = || {
+                unit.pods
+                    .iter()
+                    .all(|pod| topology::is_current(&pod.topology, child, &self.child_spec))
+            };
             unit.bears(&child.stamp)
                 && (self.kind != ChildKind::LeaderWorkerSet || has_its_topology())
         })

@@ -2,6 +2,7 @@
 //! but replace its pods, so an edit of them waits for the child's turn as a release does.
 
 use serde::Deserialize;
+use serde_json::Value;
 use tidegate_api::{
     StringMap,
     leader_worker_set::{self, PlacementPolicy, keys::TOPOLOGY},
@@ -32,8 +33,7 @@ pub fn hold_back(wanted: &mut api::Child, live: &Child) {
 }
 
 /// Whether a group's pod with this `topology` was made under the annotations that `child` has.
-pub fn is_current(topology: &StringMap, child: &Child) -> bool {
-    let spec = child.spec();
+pub fn is_current(topology: &StringMap, child: &Child, spec: &Value) -> bool {
     let templates = &spec["leaderWorkerTemplate"];
     let policy = PlacementPolicy::deserialize(&spec["placementPolicy"]).ok();
     let all_asked = leader_worker_set::topology(&child.annotations, policy.as_ref());

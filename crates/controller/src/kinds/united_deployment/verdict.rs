@@ -100,7 +100,7 @@ fn holdup(pass: &Pass<UnitedDeployments>, planned: &SubsetPlan) -> Option<Holdup
         Some(Holdup::new(Verdict::Waiting, reason, text))
     } else if is_held_back || state.change != Change::None {
         Some(waits())
-    } else if planned.outdated > 0 && child.spec()["paused"] == true {
+    } else if planned.outdated > 0 && state.child_spec["paused"] == true {
         Some(Holdup::new(Verdict::Held, Reason::Paused, "paused"))
     } else if planned.outdated > 0 {
         Some(progressing("replacing outdated replicas"))

@@ -76,7 +76,7 @@ fn update(
     let scale = (planned.size != live.replicas).then(|| {
         let done = format!("scaled from {} to {}", live.replicas, planned.size);
         let mut spec = json!({ "replicas": planned.size });
-        if controls::has_no_budget(state.kind, &live.spec(), planned.size) {
+        if controls::has_no_budget(state.kind, &state.child_spec, planned.size) {
             controls::set_max_unavailable(state.kind, &mut spec, 1);
         }
         (json!({ "spec": spec }), done)
@@ -93,7 +93,8 @@ fn update(
         return scale;
     }
     let metadata = merge_patch(&before.metadata(), &now.metadata());
-    let patch = json!({ "metadata": metadata, "spec": merge_patch(&live.spec(), &child.spec) });
+    let patch =
+        json!({ "metadata": metadata, "spec": merge_patch(&state.child_spec, &child.spec) });
     let done = match scale {
         _ if rolls => format!("now has revision {}", wanted.stamp.revision),
         Some((_, scaled)) => scaled,
@@ -108,9 +109,8 @@ fn render(planned: &SubsetPlan, wanted: &Wanted, pods_of: Option<&Child>) -> api
     let mut child = wanted.child.clone();
     match pods_of {
         Some(live) => {
-            let spec = live.spec();
             for field in child.kind.pod_fields() {
-                *entry(&mut child.spec, &[field]) = spec[field].clone();
+                *entry(&mut child.spec, &[field]) = state.child_spec[field].clone();
             }
             copy_nested_settings(wanted.child, &mut child.spec);
             topology::hold_back(&mut child, live);
@@ -157,12 +157,8 @@ pub fn unblock_stateful_set(planned: &SubsetPlan) -> Vec<Step> {
         && state.change == Change::None
         && planned.outdated > 0
         && state.child.is_some_and(|child| child.is_observed);
-    let partition = |child: &Cached<Child>| {
-        child.spec()["updateStrategy"]["rollingUpdate"]["partition"].as_u64()
-    };
-    let Some(partition) = state.child.filter(|_| is_rolling).and_then(partition) else {
-        return Vec::new();
-    };
+    let partition = state.child_spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64();
+    let (Some(partition), true) = (partition, is_rolling) else { return Vec::new() };
 
     let unready = || state.units.iter().filter(|unit| !unit.is_ready());
     if unready().any(|unit| state.has_rolled(unit)) {
