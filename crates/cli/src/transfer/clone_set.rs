@@ -121,11 +121,14 @@ async fn give_everything(
         cluster.delete(&revisions, &revision).await?;
     }
     // tidegate reads them from the API server. OpenKruise would replace a pod that it has not seen.
+    if is_stopped_by_tidegate(new) {
+        return Ok(());
+    }
     until(&format!("OpenKruise to count the pods of {}", route.to), async || {
         let given = cluster.owned_by(new, &pods, INSTANCE_ID).await?;
         let counted = cluster.get(&route.to).await?["status"]["replicas"].take();
         let is_counted = counted == given.iter().filter(|pod| is_active(pod)).count();
-        Ok((is_stopped_by_tidegate(new) || is_counted).then_some(()))
+        Ok(is_counted.then_some(()))
     })
     .await
 }
