@@ -7,6 +7,7 @@
 mod certificates;
 mod dry_run;
 mod eviction;
+mod https;
 mod listen;
 mod policy;
 mod review;
@@ -97,7 +98,7 @@ impl Webhook {
     /// Serves until `stop` resolves, then finishes the requests in hand.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> io::Result<()> {
         let handle = Handle::new();
-        let server = axum_server::from_tcp_rustls(self.listener, self.tls.clone())?
+        let server = https::server(self.listener, self.tls.clone())?
             .handle(handle.clone())
             .serve(self.router.into_make_service());
         let shutdown = stop.map(|()| handle.graceful_shutdown(Some(routes::TIME_LIMIT)));
