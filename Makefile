@@ -57,7 +57,7 @@ kind-up: rust image ## Install the chart on a three-node kind cluster, with .clu
 kind-down: ## Delete that cluster
 	@hack/kind down
 
-e2e: rust image ## Run the scenarios on real pods in kind, then delete the cluster
+e2e: image binaries ## Run the scenarios on real pods in kind, then delete the cluster
 	@hack/kind e2e $(IMAGE)
 
 crds: rust ## Write the chart's CRDs from the Rust types
